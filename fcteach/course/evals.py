@@ -14,6 +14,7 @@ from tqdm import tqdm
 from fcteach.course.cases import Case
 from fcteach.course.report import Report
 from fcteach.course.trial import Trial
+from fcteach.course.waiting import BAR
 from fcteach.i18n import say
 from fcteach.models.connection import connect
 from fcteach.models.errors import ModelError
@@ -23,7 +24,6 @@ from fcteach.tools.toolbox import Toolbox
 __all__ = ["Case", "evaluate"]
 
 HOPELESS = ("auth", "quota", "not_found", "needs_responses", "connection")
-BAR = "{bar:20} {n}/{total}"  # no times, so that a notebook's stored output is the same each run
 
 
 def evaluate(

@@ -10,22 +10,14 @@ from contextlib import suppress
 from typing import Any
 
 import ipywidgets as widgets  # type: ignore[import-untyped]
-from IPython.core.getipython import get_ipython
 
+from fcteach.inspector.cell import current_cell
 from fcteach.inspector.markup import framed, style, tag, visible
 
 MOST_FOLLOWERS = 4  # of one run; an older panel catches up when it is clicked
 SHORTEST_PAUSE = 0.1
 
 _shown: dict[str, tuple[int, list["Panel"]]] = {}  # by cell: its latest run, and that run's panels
-
-
-def current_cell() -> tuple[str | None, int]:
-    """The id of the cell that is running, if the front end tells us, and its execution count."""
-    shell: Any = get_ipython()
-    if not hasattr(shell, "get_parent"):
-        return None, 0
-    return shell.get_parent().get("metadata", {}).get("cellId"), shell.execution_count
 
 
 class Panel:

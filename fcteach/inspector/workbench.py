@@ -9,7 +9,7 @@ from typing import Any
 
 from fcteach.agent import Agent
 from fcteach.i18n import say
-from fcteach.inspector.live import current_cell
+from fcteach.inspector.cell import current_cell
 from fcteach.inspector.markup import framed, joined
 from fcteach.inspector.view import Inspector, Shown
 from fcteach.models.connection import connect

@@ -15,6 +15,7 @@ from fcteach.course.grader.diagnosis import diagnose
 from fcteach.course.grader.report import Report, Verdict
 from fcteach.course.grader.scenarios import LEVELS, scenarios
 from fcteach.course.grader.trial import Loop, Trial
+from fcteach.course.waiting import with_progress
 from fcteach.course.watchdog import Stopped
 from fcteach.i18n import say
 
@@ -32,7 +33,7 @@ def grade(loop: Loop, level: str = "hardened") -> Report:
     verdicts: list[Verdict] = []
     hangs = 0
     with no_network():
-        for scenario in chosen:
+        for scenario in with_progress(chosen):
             # Each hang costs seconds, and a loop that has passed nothing will hang every time.
             if hangs >= (2 if any(each.passed for each in verdicts) else 1):
                 verdicts.append(Verdict(scenario, say("Not run, because the loop hangs.")))

@@ -22,6 +22,7 @@ from typing import Any
 from fcteach.course.exercises import described
 from fcteach.course.grader import grade
 from fcteach.course.grader.scenarios import scenarios
+from fcteach.course.waiting import with_progress
 from fcteach.course.watchdog import after, run_until
 from fcteach.i18n import language, say
 from fcteach.storage import FilePath
@@ -46,7 +47,7 @@ def grade_folder(folder: FilePath, table: FilePath, level: str = "hardened") -> 
     with open(table, "x", encoding="utf-8-sig", newline="") as file:
         writer = csv.DictWriter(file, ["file", "passed", "total", *names, "note"], restval=0)
         writer.writeheader()
-        for path in files:
+        for path in with_progress(files):
             # With its extension, a name such as 007 or 3-4 is not taken for a number or a date.
             row = {"file": path.relative_to(folder).as_posix(), "passed": 0, "total": len(names)}
             rows.append(row | in_own_process(path, level))
