@@ -1,6 +1,7 @@
 """What else a user waits for, at a usual size and at ten times it. Arguments pick rows by a word.
 
-Each figure is the median of three runs. Set-up is not timed.
+Ten runs at the usual size are timed against one at ten times it, so that both make as much garbage.
+The two take turns, and each figure is the median of five. Set-up is not timed.
 """
 
 import json
@@ -11,6 +12,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -26,7 +28,7 @@ WORDS = sorted({word for word in json.__doc__.lower().split() if word.isalpha()}
 FOLDER = tempfile.TemporaryDirectory()
 
 
-def scripted(calls: int = 1) -> LLM:
+def scripted(calls: int = 1, provider: str | None = None) -> LLM:
     """A model that costs next to nothing: calls for a question, and an answer for results."""
 
     def handle(request: httpx2.Request) -> httpx2.Response:
@@ -36,14 +38,42 @@ def scripted(calls: int = 1) -> LLM:
         return httpx2.Response(200, json={"choices": [{"message": said}]})
 
     http = httpx2.Client(transport=httpx2.MockTransport(handle))
-    return fc.connect("m", client=openai.OpenAI(api_key="none", http_client=http))
+    return fc.connect(
+        "m", client=openai.OpenAI(api_key="none", http_client=http), provider=provider
+    )
 
 
 def conversation(questions: int, calls: int = 1, **options: int) -> fc.Agent:
     agent = fc.Agent([fc.tool(read_only=True)(peers.lookup("tool0"))], scripted(calls), **options)
+    return ask(agent, questions)
+
+
+def ask(agent: fc.Agent, questions: int) -> fc.Agent:
     for number in range(questions):
         assert agent.ask(f"Look up record {number}").status == "answered"
     return agent
+
+
+def asking(topics: dict | None = None, provider: str | None = None) -> Callable[[int], Job]:
+    """Questions to an agent whose context is already full, so that each request is as large."""
+
+    def prepare(size: int) -> Job:
+        box = fc.Toolbox([fc.tool(read_only=True)(peers.lookup("tool0"))], topics=topics)
+        agent = fc.Agent(box, scripted(provider=provider), max_context_tokens=4000)
+        ask(agent, 50)
+        return lambda: ask(agent.fork(), size)
+
+    return prepare
+
+
+def recording(size: int) -> Job:
+    def job() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            llm = fc.record(scripted(), Path(folder, "replies.json"))
+            for number in range(size):
+                llm.reply([{"role": "user", "content": str(number)}], [], llm.settings)
+
+    return job
 
 
 def toolbox(size: int) -> fc.Toolbox:
@@ -65,7 +95,7 @@ def selecting(size: int) -> Job:
 
 
 def saved(size: int) -> tuple[fc.Agent, Path]:
-    agent, path = conversation(size), Path(FOLDER.name, "saved.json")
+    agent, path = conversation(size), Path(FOLDER.name, f"saved{size}.json")
     agent.save(path)
     return agent, path
 
@@ -106,10 +136,9 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
     "Load questions": (100, with_input(saved, lambda given: fc.Agent.load(given[1]))),
     "Fork questions": (100, with_input(conversation, fc.Agent.fork)),
     "Page of questions": (30, with_input(conversation, lambda a: fc.inspect(a.fork()).to_html())),
-    "Ask questions, 4,000-token context": (
-        100,
-        with_input(int, lambda n: conversation(n, max_context_tokens=4000)),
-    ),
+    "Ask questions, 4,000-token context": (100, asking()),
+    "The same with topics and a provider": (100, asking({"travel": ["flight"]}, "deepseek")),
+    "Record replies": (100, recording),
     "Calls in one reply": (100, with_input(int, lambda n: conversation(1, calls=n))),
     "Writes by agent.call": (1000, writing),
     "Eval cases, 3 trials each": (10, evaluating),
@@ -117,10 +146,16 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
 }
 
 
-def milliseconds(job: Job) -> float:
+def milliseconds(job: Job, runs: int) -> float:
     start = time.perf_counter()
-    job()
-    return 1000 * (time.perf_counter() - start)
+    kept = [job() for _ in range(runs)]
+    return 1000 * (time.perf_counter() - start) / len(kept)
+
+
+def timed(prepare: Callable[[int], Job], size: int) -> list[float]:
+    usual, large = prepare(size), prepare(10 * size)
+    pairs = [(milliseconds(usual, 10), milliseconds(large, 1)) for _ in range(5)]
+    return [statistics.median(times) for times in zip(*pairs, strict=True)]
 
 
 def megabytes(questions: int) -> float:
@@ -132,18 +167,15 @@ def megabytes(questions: int) -> float:
     return held / 1e6
 
 
-def row(title: str, size: int, measure: Callable[[int], float], unit: str) -> None:
+def row(title: str, size: int, measure: Callable[[int], list[float]], unit: str) -> None:
     if all(word.lower() in title.lower() for word in sys.argv[1:]):
-        usual, large = measure(size), measure(10 * size)
+        usual, large = measure(size)
         figures = f"{usual:,.1f} {unit} | {large:,.1f} {unit} | {large / usual:.1f}"
         print(f"| {title} | {size:,} | {figures} |", flush=True)
 
 
-def timed(prepare: Callable[[int], Job]) -> Callable[[int], float]:
-    return lambda size: statistics.median(map(milliseconds, [prepare(size)] * 3))
-
-
 print("| Job | Usual size | At that size | At ten times | Growth |\n|---|--:|--:|--:|--:|")
 for title, (size, prepare) in JOBS.items():
-    row(title, size, timed(prepare), "ms")
-row("Memory after questions", 100, megabytes, "MB")
+    row(title, size, partial(timed, prepare), "ms")
+conversation(1)  # so that no import counts as memory
+row("Memory after questions", 100, lambda size: [megabytes(size), megabytes(10 * size)], "MB")

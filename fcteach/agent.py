@@ -7,11 +7,10 @@ Everything that makes it sturdy is in `guards`. Lessons 1, 4 and 9 write this lo
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Any, Literal
 
-from fcteach import copies
 from fcteach.batch import close_started, run_calls
+from fcteach.forks import forked
 from fcteach.guards import Guards
 from fcteach.guards.approval import ask_about_shared_writes, awaits_decision, not_run
 from fcteach.guards.audit import AuditLog
@@ -22,15 +21,15 @@ from fcteach.intake import take_in
 from fcteach.models.connection import connect
 from fcteach.models.llm import LLM
 from fcteach.models.reply import Message, Reply
+from fcteach.options import check_options, inherited, limits
 from fcteach.run import Run
+from fcteach.saved import Saved
 from fcteach.storage import FilePath
-from fcteach.text import sendable
+from fcteach.text import copied, sendable
 from fcteach.tools.context import User
 from fcteach.tools.results import Result, written
 from fcteach.tools.toolbox import Toolbox
 from fcteach.trace import Call, Trace, Turn
-
-LIMITS = ("max_rounds", "max_tools", "max_context_tokens", "max_result_chars")
 
 
 class Agent:
@@ -64,7 +63,7 @@ class Agent:
         self.memory: dict[str, Any] = {}  # what guards remember, by name; never saved or forked
         self._waiting: dict[str, Call] = {}  # those of your own calls that paused, by their gist
         self._busy = threading.Lock()
-        self._check_options()
+        check_options(self)
 
     def ask(self, text: str) -> Run:
         """Ask a question. Whatever was still pending is closed, unrun."""
@@ -169,7 +168,7 @@ class Agent:
     @property
     def messages(self) -> list[Message]:
         """A copy of the whole conversation, as plain dicts."""
-        return deepcopy(self.trace.messages())
+        return copied(self.trace.messages())
 
     @property
     def audit(self) -> AuditLog:
@@ -183,30 +182,21 @@ class Agent:
 
         `edit` maps indexes of its `messages` to new text.
         """
-        inherited = {name: getattr(self, name) for name in ("llm", "user", "state", "stream")}
-        inherited |= {
-            "tools": self.toolbox,
-            "guards": self.guards.own,
-            "without": self.guards.without,
-        }
-        trace = copies.forked(self.trace, round, edit or {})
-        fork = self._around(trace, self._limits() | inherited | options)
+        fork = self._around(forked(self.trace, round, edit or {}), inherited(self) | options)
         ask_about_shared_writes(fork, fork._open_calls())
         return fork
 
     def save(self, path: FilePath) -> None:
-        copies.save(path, copies.Saved(self._limits(), self.trace))
+        Saved(limits(vars(self)), self.trace).save(path)
 
     @classmethod
     def load(
         cls, path: FilePath, tools: Any = (), llm: LLM | str | None = None, **options: Any
     ) -> "Agent":
         """Open a saved conversation. The user, state and guards are code, so give them again."""
-        saved = copies.load(path)
-        limits = {
-            name: saved.limits[name] for name in (*LIMITS, "parallel") if name in saved.limits
-        }
-        return cls._around(saved.trace, limits | {"tools": tools, "llm": llm} | options)
+        saved = Saved.load(path)
+        given = {"tools": tools, "llm": llm, **options}
+        return cls._around(saved.trace, limits(saved.limits) | given)
 
     @classmethod
     def _around(cls, trace: Trace, options: dict[str, Any]) -> "Agent":
@@ -215,25 +205,6 @@ class Agent:
         trace.system, agent.trace = agent.trace.system, trace
         agent._waiting = {call.gist: call for call in trace.direct if call.asked}
         return agent
-
-    def _limits(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*LIMITS, "parallel")}
-
-    def _check_options(self) -> None:
-        for name in LIMITS:
-            limit = getattr(self, name)
-            left_to_provider = name == "max_context_tokens" and limit is None
-            if not left_to_provider and not (isinstance(limit, int) and limit > 0):
-                raise ValueError(f"{name} is {limit!r}. Give a whole number above 0.")
-        if self.parallel not in ("auto", True, False):
-            raise ValueError(f'parallel is {self.parallel!r}. Use "auto", True or False.')
-        if not isinstance(self.llm, LLM):
-            raise TypeError(
-                'llm comes from fc.connect(). Wrap your own: connect("name", client=...).'
-            )
-        if not isinstance(self.user, User | None):
-            raise TypeError('user is an fc.User, such as fc.User("name", roles=["admin"]).')
-        self.guards.check_cover(self.toolbox)
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
@@ -250,6 +221,5 @@ class Agent:
             self.trace.changed()
 
     def __repr__(self) -> str:
-        return (
-            f"<Agent: {self.llm.label}, {len(self.toolbox)} tools, {len(self.trace.rounds)} rounds>"
-        )
+        tools, rounds = len(self.toolbox), len(self.trace.rounds)
+        return f"<Agent: {self.llm.label}, {tools} tools, {rounds} rounds>"

@@ -43,6 +43,7 @@ def take_in(reply: Reply, request: ModelRequest, stop: str | None) -> None:
         if stop:
             call.result = Result.error("refused", "Not run: there are no rounds left.", "give_up")
         calls.append(call)
+    trace.origins.add(reply.origin)
     round.calls = calls
     round.ending = _ending(reply, trace, toolbox, stop)
     round.reply = replace(reply, message=reply.message | ({"tool_calls": entries} if calls else {}))

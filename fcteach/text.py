@@ -3,10 +3,21 @@
 There is no tokenizer here, since each model has its own. Lesson 8 is about tokens.
 """
 
-from pydantic_core import to_json
+import json
+import re
+from collections.abc import Iterator
+from typing import TypeVar
+
+from pydantic_core import from_json, to_json, to_jsonable_python
+
+from fcteach.keys import masked
+
+Data = TypeVar("Data")
 
 # A Chinese character is three bytes and about one token. English usually needs fewer.
 BYTES_PER_TOKEN = 3
+# Control characters, those that reorder text, and halves of surrogate pairs.
+UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def sendable(text: str) -> str:
@@ -31,3 +42,29 @@ def shortened(text: str, limit: int) -> str:
     room = max(limit - len(marker), 0)
     tail = room // 4
     return text[: room - tail] + marker + text[len(text) - tail :]
+
+
+def visible(text: str, limit: int | None = None) -> str:
+    """For a page or a terminal. Masked before it is shortened, or half a key would get by."""
+    text = shortened(masked(text), limit) if limit else masked(text)
+    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def as_json(value: object) -> str:
+    """With Chinese kept readable."""
+    return json.dumps(value, ensure_ascii=False, default=_jsonable, skipkeys=True)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def copied(data: Data) -> Data:
+    """Ten times as quick as `deepcopy`, which has to expect more than JSON."""
+    copy: Data = from_json(to_json(data))
+    return copy
+
+
+def _jsonable(value: object) -> object:
+    unreadable = isinstance(value, bytes | bytearray | Iterator)
+    return repr(value) if unreadable else to_jsonable_python(value, fallback=repr)

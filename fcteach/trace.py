@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 from pydantic_core import from_json
 
-from fcteach.difference import Difference, applied, difference
+from fcteach.attempts import Attempt, Request, whole_requests
 from fcteach.models.reply import Message, Reply
 from fcteach.tools.results import Result
 
@@ -115,21 +115,6 @@ class Turn:
         return messages
 
 
-@dataclass(eq=False)
-class Attempt:
-    """One request as it went out, held as its difference from the one before."""
-
-    round: int
-    model: str
-    settings: dict[str, Any]
-    messages: Difference
-    tools: Difference
-    at: float
-    seconds: float | None = None
-    status: int | None = None
-    error: str | None = None
-
-
 @dataclass(eq=False, repr=False)
 class Trace:
     system: str | None
@@ -142,7 +127,6 @@ class Trace:
     def __post_init__(self) -> None:
         self.watchers: list[Callable[[], None]] = []
         self._earlier: dict[str | None, tuple[int, list[Message]]] = {}
-        self._latest: tuple[int, list[Message], list[Message]] = (0, [], [])
 
     @property
     def rounds(self) -> list[Round]:
@@ -157,6 +141,11 @@ class Trace:
     def ids(self) -> set[str]:
         """The call ids that are taken. Whoever adds a call adds its id."""
         return {call.id for call in self.calls}
+
+    @cached_property
+    def origins(self) -> set[str | None]:
+        """The providers that wrote the replies. Whoever adds a reply adds its origin."""
+        return {round.reply.origin for round in self.rounds if round.reply}
 
     def next_round(self) -> Round:
         last = next((turn.rounds[-1].number for turn in reversed(self.turns) if turn.rounds), 0)
@@ -173,37 +162,13 @@ class Trace:
         system = [{"role": "system", "content": self.system}] if self.system else []
         return [*system, *earlier, *(self.turns[-1].messages(reader) if self.turns else ())]
 
-    def requests(self) -> Iterator[tuple[Attempt, list[Message], list[Message]]]:
-        """Each attempt with its whole messages and tools. An unchanged message is one object."""
-        messages: list[Message] = []
-        tools: list[Message] = []
-        for attempt in self.attempts:
-            messages, tools = applied(messages, attempt.messages), applied(tools, attempt.tools)
-            yield attempt, messages, tools
-
-    def add_attempt(self, messages: list[Message], tools: list[Message], **facts: Any) -> Attempt:
-        count, last_messages, last_tools = self._latest
-        if count != len(self.attempts):  # just loaded, forked or interrupted
-            for _, last_messages, last_tools in self.requests():  # noqa: B007
-                pass
-        attempt = Attempt(
-            messages=difference(last_messages, messages),
-            tools=difference(last_tools, tools),
-            **facts,
-        )
-        self.attempts.append(attempt)
-        self._latest = (len(self.attempts), messages, tools)
-        return attempt
+    def requests(self) -> Iterator[Request]:
+        """Each attempt, with its whole messages and tools."""
+        return whole_requests(self.attempts)
 
     def changed(self) -> None:
         for watcher in tuple(self.watchers):
             watcher()
-
-    @staticmethod
-    def from_document(document: Any) -> "Trace":
-        from fcteach.copies import parsed
-
-        return parsed(document, name="This conversation").trace
 
     def __repr__(self) -> str:
         return f"<Trace: {len(self.turns)} questions, {len(self.rounds)} rounds>"

@@ -3,9 +3,13 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scripted import Server, Shop, call, error
 
 import fcteach as fc
+from fcteach.attempts import applied, difference
+from fcteach.course.examples import TOOLS
 
 
 @pytest.fixture
@@ -147,3 +151,17 @@ def test_a_fork_at_a_later_question_keeps_the_earlier_ones(agent, shop):
     assert agent.fork(4).messages == agent.messages[:-2]
     with pytest.raises(ValueError, match="1 to 5"):
         agent.fork(9)
+
+
+@given(*[st.lists(st.integers(0, 5).map(lambda n: {"n": n}), max_size=20)] * 2)
+def test_a_request_comes_back_from_its_difference(before, after):
+    assert applied(before, difference(before, after)) == after
+
+
+def test_changing_a_forks_records_leaves_the_original_alone():
+    agent = fc.Agent(TOOLS)
+    agent.ask("What is the weather in Tianjin?")
+    before, fork = agent.messages, agent.fork()
+    fork.trace.calls[0].result.text = "changed"
+    fork.trace.rounds[0].reply.message["tool_calls"][0]["id"] = "changed"
+    assert agent.messages == before

@@ -6,7 +6,7 @@ import pytest
 import fcteach as fc
 
 PACKAGE = Path(fc.__file__).parent
-ENGINE = {"agent", "batch", "guards", "intake", "run"}
+ENGINE = {"agent", "batch", "guards", "intake", "options", "run"}
 OUTER = {"inspector", "course", "cli", "__main__"}
 NOTEBOOK_LIBRARIES = {"IPython", "ipywidgets", "matplotlib"}
 MODULES = {str(path.relative_to(PACKAGE)): path for path in PACKAGE.rglob("*.py")}

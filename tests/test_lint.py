@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import fcteach as fc
 from fcteach.course.examples import TOOLS
@@ -80,3 +82,17 @@ def test_a_wrong_example_and_a_misspelt_dependency_are_flagged():
 def test_findings_are_in_the_chosen_language():
     fc.language("zh")
     assert "太笼统" in repr(fc.Toolbox([described("处理用户数据")]).lint())
+
+
+@given(st.lists(st.sets(st.sampled_from("bcdefghjklmn"), max_size=12), max_size=8))
+def test_overlaps_are_those_that_comparing_every_pair_finds(meanings):
+    tools = [
+        fc.tool(lambda: None, name=f"t{n}", description=" ".join(words))
+        for n, words in enumerate(meanings)
+    ]
+    expected = [
+        f"t{n}"
+        for n, words in enumerate(meanings)
+        if words and any(len(words & other) >= 0.8 * len(words | other) for other in meanings[:n])
+    ]
+    assert [it.tool for it in fc.Toolbox(tools).lint() if it.rule == "overlapping"] == expected

@@ -7,8 +7,8 @@ from openai.types.chat import ChatCompletionMessage
 from test_check import USER, asks, diagnosis, result
 
 import fcteach as fc
-from fcteach import pasted, reading
-from fcteach.reading import read_document, read_messages
+from fcteach.pairing import pasted, reading
+from fcteach.pairing.reading import read_document, read_messages
 
 TRICKY = "It's “21” ... 🌞 <Role.USER: 'user'>\n```\n" + "long enough to be wrapped " * 5
 MESSAGES = [USER, asks("a", "b", content="Looking."), result("a", TRICKY)]

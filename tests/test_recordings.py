@@ -135,8 +135,38 @@ def test_recording_again_adds_and_an_interrupt_loses_nothing(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         hello(llm)
     llm = fc.replay(path)
-    assert [hello(llm).content[-1] for _ in range(3)] == ["1", "2", "1"]
+    assert [hello(llm).content[-1] for _ in range(4)] == ["1", "2", "3", "1"]
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_later_replies_are_added_without_writing_the_earlier_ones_again(path, monkeypatch):
+    llm = fc.record(hosted(counting()), path)
+    hello(llm)
+    monkeypatch.delattr(storage, "write")
+    hello(llm), hello(llm)
+    assert len(json.loads(path.read_bytes())["answers"]) == 3
+
+
+def test_two_recorders_can_take_turns_on_one_file(path):
+    both = [fc.record(hosted(counting(start)), path) for start in (1, 5)]
+    for llm in both * 2:
+        hello(llm)
+    llm = fc.replay(path)
+    assert [hello(llm).content[-1] for _ in range(4)] == ["1", "5", "2", "6"]
+
+
+def test_a_full_disk_leaves_the_earlier_replies_readable(path):
+    resource = pytest.importorskip("resource")
+    llm = fc.record(hosted(counting()), path)
+    hello(llm)
+    before, usual = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 20, usual[1]))
+    try:
+        with pytest.raises(OSError, match="disk is full"):
+            storage.append(path, "x" * 100)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert path.read_bytes() == before
 
 
 def test_concurrent_trials_are_all_kept(path):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import fcteach as fc
 from fcteach.course.examples import TOOLS
-from fcteach.models import wire
+from fcteach.models import splice, wire
 
 SCHEMAS = fc.Toolbox(TOOLS).schemas
 ANSWER = {"choices": [{"message": {"role": "assistant", "content": "Fine."}}]}
@@ -51,6 +51,8 @@ def test_every_body_that_is_kept_comes_back_exactly(bodies):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(wire, "MOST_EXCHANGES", 7)
         patch.setattr(wire, "MOST_TIPS", 3)
+        patch.setattr(wire, "SMALL_BODY", 0)
+        patch.setattr(splice, "ANCHOR", 2)
         log = wire.WireLog()
         for body in bodies:
             send(log, body)
@@ -65,6 +67,14 @@ def test_conversations_that_take_turns_are_stored_as_differences():
             history.append(f"{name * 100}{number}")
             send(log, json.dumps(history).encode())
     assert sum(len(exchange.splice.new) for exchange in log.exchanges) < 3 * 2000 + 300 * 110
+
+
+def test_a_history_that_is_trimmed_each_time_is_stored_as_differences():
+    log, history = wire.WireLog(), [user(f"Question {n} " + "x" * 90) for n in range(300)]
+    for start in range(200):
+        send(log, json.dumps({"messages": history[start : start + 100], "tools": SCHEMAS}).encode())
+    assert sum(len(exchange.splice.new) for exchange in log.exchanges) < 2 * len(str(history))
+    assert json.loads(log.exchanges[-1].body())["messages"] == history[199:299]
 
 
 def test_old_requests_are_freed_and_the_inspector_says_so(monkeypatch):

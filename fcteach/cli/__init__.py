@@ -5,20 +5,16 @@ Each command is the `run` function of a module here. `docs/setup.md` describes t
 
 import argparse
 import io
-import re
 import sys
 from importlib import import_module
 
 from fcteach.i18n import language
-from fcteach.keys import masked
-
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from fcteach.text import visible
 
 
 def show(text: str, end: str = "\n", error: bool = False) -> None:
     """Print text that may come from a model, a tool or a file, with no key or terminal code."""
-    safe = CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], masked(text))
-    print(safe, end=end, file=sys.stderr if error else sys.stdout, flush=True)
+    print(visible(text), end=end, file=sys.stderr if error else sys.stdout, flush=True)
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -8,8 +8,6 @@ import json
 import time
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from fcteach import storage
 from fcteach.cli import show
 from fcteach.i18n import say
@@ -47,17 +45,14 @@ def digests(content: bytes) -> dict[str, str]:
 
 
 def put(target: Path, content: bytes) -> None:
-    """Write whole or not at all, since half a lesson would look like the learner's edit."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.tmp")
-    draft.write_bytes(content)
-    draft.replace(target)
+    storage.put(target, content)  # half a lesson would look like the learner's edit
 
 
 def read_manifest(path: Path) -> dict[str, dict[str, str]]:
     try:
         files = storage.read(path, "lessons", 1).get("files") if path.exists() else {}
-        return TypeAdapter(dict[str, dict[str, str]]).validate_python(files)
+        return storage.parsed(files, dict[str, dict[str, str]], str(path))
     except ValueError as error:
         fix = say("Delete {path} to go on. No lesson is lost by that.", path=path)
         raise ValueError(f"{error}\n{fix}") from None

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from fcteach import copies
 from fcteach.i18n import say
+from fcteach.saved import Saved
 from fcteach.storage import FilePath
 from fcteach.tools.errors import ToolError
 from fcteach.tools.results import Result
@@ -111,7 +111,7 @@ class Case:
     def from_conversation(cls, source: Any) -> "Case":
         """From a saved file, an agent or a run: the same questions should get the same calls."""
         is_file = isinstance(source, str | os.PathLike)
-        holder = copies.load(source) if is_file else getattr(source, "agent", source)
+        holder = Saved.load(source) if is_file else getattr(source, "agent", source)
         if not hasattr(holder, "trace"):
             raise TypeError("Give an agent, a run, or the path of a file from agent.save().")
         trace = holder.trace

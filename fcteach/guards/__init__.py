@@ -30,6 +30,7 @@ from fcteach.guards import (
 from fcteach.guards.base import Guard, ModelRequest, Proceed, model_guard
 from fcteach.guards.core import ask_model, call_tool
 from fcteach.guards.undo import rollback
+from fcteach.text import copied
 from fcteach.tools.context import names
 from fcteach.tools.toolbox import Toolbox
 
@@ -110,5 +111,6 @@ def _around(guard: Callable[[Any, Proceed], Any], proceed: Proceed) -> Proceed:
 @model_guard
 def _own_copy(request: ModelRequest, proceed: Proceed) -> Any:
     """Lets the user's guards edit a request in place without changing the trace or the toolbox."""
-    messages, tools, settings = deepcopy((request.messages, request.tools, request.settings))
+    messages, tools = copied([request.messages, request.tools])
+    settings = deepcopy(request.settings)
     return proceed(replace(request, messages=messages, tools=tools, settings=settings))

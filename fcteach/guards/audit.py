@@ -3,7 +3,6 @@
 The guard writes to `logging`; `agent.audit` reads the same from the trace. Lessons 6 and 7.
 """
 
-import json
 import logging
 import time
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any
 from fcteach.guards.base import Paused, Proceed, ToolRequest, tool_guard
 from fcteach.keys import masked
 from fcteach.storage import FilePath
+from fcteach.text import as_json
 from fcteach.tools.results import Result
 from fcteach.trace import Call, Trace
 
@@ -68,5 +68,5 @@ def _entry(call: Call, result: Result) -> dict[str, Any]:
 
 def _line(entry: dict[str, Any]) -> str:
     """As JSON, so that a line break in an argument cannot forge an entry."""
-    line = json.dumps(entry, ensure_ascii=False)
-    return masked(line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}))
+    line_breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+    return masked(as_json(entry).translate(line_breaks))

@@ -3,10 +3,12 @@
 This saves tokens and is no lock: `permissions` decides what may run. Lesson 8.
 """
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fcteach.guards.base import ModelRequest, Proceed, model_guard
 from fcteach.guards.permissions import may_call
@@ -14,6 +16,9 @@ from fcteach.i18n import say
 from fcteach.tools.tool import Tool
 from fcteach.tools.toolbox import Toolbox
 from fcteach.trace import Turn
+
+if TYPE_CHECKING:
+    from fcteach.agent import Agent
 
 RECENT_TURNS = 3
 
@@ -25,7 +30,7 @@ def choose_tools(request: ModelRequest, proceed: Proceed) -> Any:
         return proceed(request)
     tools = allowed = [tool for tool in toolbox if may_call(agent, tool)]
     if toolbox.topics:
-        off = _groups_off(toolbox, agent.trace.turns)
+        off = _groups_off(agent)
         tools = [tool for tool in tools if tool.group not in off]
     if len(tools) > agent.max_tools:
         tools = _selected(toolbox, tools, agent.trace.turns, agent.max_tools)
@@ -50,14 +55,21 @@ def _selected(toolbox: Toolbox, tools: list[Tool], turns: list[Turn], limit: int
     return [tool for tool in tools if tool in kept]  # a steady order lets providers cache prompts
 
 
-def _groups_off(toolbox: Toolbox, turns: list[Turn]) -> set[str]:
-    said = _plain(_said(turns))
-    in_use = {tool.group for tool in _called(toolbox, turns)}
-    return {
+def _groups_off(agent: Agent) -> set[str]:
+    """A group stays on once it is on, so each finished question is read only once."""
+    toolbox, turns = agent.toolbox, agent.trace.turns
+    last_topics, read, on = agent.memory.get("choose_tools", (None, 0, set()))
+    if last_topics != toolbox.topics:
+        read, on = 0, set()
+    said = _plain(_said(turns[read:]))
+    on |= {tool.group for tool in _called(toolbox, turns[read:])}
+    on |= {
         group
         for group, topics in toolbox.topics.items()
-        if group not in in_use and not any(_mentions(said, _plain(topic)) for topic in topics)
+        if any(_mentions(said, _plain(topic)) for topic in topics)
     }
+    agent.memory["choose_tools"] = (dict(toolbox.topics), len(turns) - 1, on)
+    return {group for group in toolbox.topics if group not in on}
 
 
 def _mentions(text: str, topic: str) -> bool:

@@ -18,7 +18,8 @@ MOST_ITEMS = 100_000
 def ask_model(request: ModelRequest) -> Reply:
     agent, round, messages = request.agent, request.round, request.messages
     llm = agent.llm
-    if llm.provider.name and llm.api == "chat" and (llm.provider.picky or _has_moved(request)):
+    has_moved = agent.trace.origins - {llm.origin}  # it is sent replies that it did not write
+    if llm.provider.name and llm.api == "chat" and (llm.provider.picky or has_moved):
         messages = pairing.repair(messages, llm.provider.name)
     if agent.stream:
         round.draft = Draft(on_text=agent.stream if callable(agent.stream) else None)
@@ -34,12 +35,6 @@ def ask_model(request: ModelRequest) -> Reply:
         raise
     finally:
         round.draft = None
-
-
-def _has_moved(request: ModelRequest) -> bool:
-    """Whether this provider is sent replies that it did not write."""
-    agent = request.agent
-    return any(r.reply and r.reply.origin != agent.llm.origin for r in agent.trace.rounds)
 
 
 def call_tool(request: ToolRequest) -> Any:

@@ -3,7 +3,6 @@
 The loop, the guards and the tools are the real ones. No model is asked. Lesson 2 plays it.
 """
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -13,11 +12,11 @@ from fcteach.agent import Agent
 from fcteach.guards.base import ModelRequest, Paused, Proceed, model_guard
 from fcteach.guards.record import record
 from fcteach.i18n import say
-from fcteach.inspector.rows import as_text
 from fcteach.inspector.view import Inspector, Shown
 from fcteach.models.connection import connect
 from fcteach.models.providers import Provider
 from fcteach.models.reply import Message, Reply
+from fcteach.text import as_json, as_text
 
 
 class Game(Shown):
@@ -84,4 +83,4 @@ def blank_arguments(schema: Message) -> str:
     blanks = {"integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
     types = {name: it.get("type") for name, it in parameters.get("properties", {}).items()}
     needed = parameters.get("required", ())
-    return json.dumps({n: blanks.get(str(types.get(n)), "") for n in needed}, ensure_ascii=False)
+    return as_json({name: blanks.get(str(types.get(name)), "") for name in needed})

@@ -12,7 +12,8 @@ from typing import Any
 import ipywidgets as widgets  # type: ignore[import-untyped]
 
 from fcteach.inspector.cell import current_cell
-from fcteach.inspector.markup import framed, style, tag, visible
+from fcteach.inspector.markup import framed, style, tag
+from fcteach.text import visible
 
 MOST_FOLLOWERS = 4  # of one run; an older panel catches up when it is clicked
 SHORTEST_PAUSE = 0.1

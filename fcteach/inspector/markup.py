@@ -8,21 +8,11 @@ import re
 from functools import cache
 from pathlib import Path
 
-from fcteach.keys import masked
-from fcteach.text import shortened
-
-# Control characters, those that reorder text, and halves of surrogate pairs.
-UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from fcteach.text import visible
 
 
 class Html(str):
     __slots__ = ()
-
-
-def visible(text: str, limit: int | None = None) -> str:
-    """Masked before it is shortened, since half of a key would not be recognised."""
-    text = shortened(masked(text), limit) if limit else masked(text)
-    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def joined(*children: str) -> Html:

@@ -13,12 +13,13 @@ from fcteach.agent import Agent
 from fcteach.i18n import say
 from fcteach.inspector.comparison import Comparison
 from fcteach.inspector.live import Panel, bar, fill, reveal
-from fcteach.inspector.markup import framed, tag, visible
+from fcteach.inspector.markup import framed, tag
 from fcteach.inspector.render import heading, json_html
 from fcteach.inspector.rows import message_rows
 from fcteach.inspector.scene import Detail, model_name, undecided
 from fcteach.inspector.steps import worth_seeing
 from fcteach.inspector.view import Inspector
+from fcteach.text import visible
 from fcteach.trace import Call
 
 DETAILS = {"round": Detail(), "all": Detail(recent=10**9)}

@@ -10,9 +10,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from fcteach.inspector.markup import visible
 from fcteach.inspector.rows import tokens_in
 from fcteach.inspector.steps import Step
+from fcteach.text import visible
 from fcteach.trace import Call
 
 COLOURS = {"model": "#9aa3b2", "tool": "#3b7dd8", "failed": "#d1495b", "your code": "#3b7dd8"}

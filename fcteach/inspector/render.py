@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 
 from fcteach import items, pairing
 from fcteach.i18n import say
-from fcteach.inspector.markup import Html, fold, joined, tag, visible
-from fcteach.inspector.rows import Row, as_text, step_rows, whole_turns
+from fcteach.inspector.markup import Html, fold, joined, tag
+from fcteach.inspector.rows import Row, step_rows, whole_turns
 from fcteach.inspector.scene import MOST_PROBLEMS, Detail, Scene, model_name, outcome, with_gaps
 from fcteach.inspector.steps import Step
 from fcteach.models.reply import Message
+from fcteach.text import as_text, visible
 
 COLOURS = 5
 PREVIEW = 400  # characters of a message that show before it is unfolded

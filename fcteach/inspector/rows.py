@@ -3,7 +3,6 @@
 The page and the terminal both show these. A message may be broken in any way. Lesson 2.
 """
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from fcteach.inspector.steps import Step
 from fcteach.models.reply import Message
 from fcteach.pairing import Problem
 from fcteach.pairing.pairs import calls_of, pair
-from fcteach.text import BYTES_PER_TOKEN, estimate_tokens
+from fcteach.text import BYTES_PER_TOKEN, as_text, estimate_tokens
 from fcteach.trace import Call
 
 SPACING = re.compile(r"(?<=[:,{\[])\s+|\s+(?=[}\]])")  # that JSON writers disagree about
@@ -42,12 +41,6 @@ class Row:
         if self.call:
             return say("answers call {n}", n=self.number)
         return "" if self.id is None else say("answers no call")
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False, default=repr, skipkeys=True)
 
 
 def message_rows(index: int | None, message: Message, calls_before: int = 0) -> list[Row]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fcteach import items, pairing
-from fcteach.difference import difference
+from fcteach.attempts import difference
 from fcteach.i18n import say
 from fcteach.models.reply import Message
+from fcteach.pairing.reading import read_messages
 from fcteach.pairing.rules import is_responses
-from fcteach.reading import read_messages
 from fcteach.trace import Call, Note, Round, Trace
 
 

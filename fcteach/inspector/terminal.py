@@ -1,9 +1,9 @@
 """A round as plain text. It holds no durations, so a notebook's stored output can be compared."""
 
 from fcteach.i18n import say
-from fcteach.inspector.markup import visible
 from fcteach.inspector.rows import Row
 from fcteach.inspector.scene import MOST_PROBLEMS, Scene, model_name, outcome, with_gaps
+from fcteach.text import visible
 
 
 def round_text(scene: Scene) -> str:

@@ -13,8 +13,7 @@ from weakref import WeakKeyDictionary
 
 import httpx2
 
-from fcteach.difference import applied, difference
-from fcteach.inspector.markup import visible
+from fcteach.attempts import applied, difference
 from fcteach.inspector.rows import gist
 from fcteach.inspector.steps import Step, tools_of
 from fcteach.models import chat, responses
@@ -22,7 +21,8 @@ from fcteach.models.errors import ModelError, Refusal
 from fcteach.models.llm import LLM
 from fcteach.models.stream import Draft, events
 from fcteach.models.wire import MOST_TIPS, Exchange
-from fcteach.reading import read_messages
+from fcteach.pairing.reading import read_messages
+from fcteach.text import visible
 
 MOST_OPEN = 200  # a conversation is not continued once this many others have spoken since
 
@@ -54,9 +54,10 @@ def conversations(llm: LLM) -> dict[int, list[Step]]:
 
 
 def _request(exchange: Exchange, bodies: dict[Exchange, bytes]) -> Step:
-    base, new, same_start, same_end = exchange.splice
+    base, splice = exchange.base, exchange.splice
     before = _read[base][0] if base and base in _read else Step([], 0)
-    if base and before.length and same_start + same_end == base.length and (added := _added(new)):
+    only_grew = base and splice.start + splice.end == base.length
+    if only_grew and before.length and (added := _added(splice.new)):
         history = before.history if len(before.history) == before.length else before.sent
         history += added
         return Step(history, len(history), before.tools, before.settings, before.key)

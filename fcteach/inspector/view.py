@@ -11,16 +11,18 @@ from typing import Any
 from fcteach.agent import Agent
 from fcteach.i18n import say
 from fcteach.inspector import traffic
-from fcteach.inspector.markup import Html, fold, framed, joined, style, tag, visible
+from fcteach.inspector.markup import Html, fold, framed, joined, style, tag
 from fcteach.inspector.render import json_html, round_html
 from fcteach.inspector.rows import Tally, message_rows
 from fcteach.inspector.scene import Detail, Scene
 from fcteach.inspector.steps import Step, list_steps, trace_steps, worth_seeing
 from fcteach.inspector.terminal import round_text
 from fcteach.models.llm import LLM
-from fcteach.reading import read_document
+from fcteach.pairing.reading import read_document
 from fcteach.run import Run
+from fcteach.saved import Saved
 from fcteach.storage import FilePath
+from fcteach.text import visible
 from fcteach.trace import Trace
 
 STORED = Detail(recent=16, new=40, characters=2000, brief=True)
@@ -184,5 +186,5 @@ def _readable(source: Any, provider: str | None) -> LLM | Trace | list[Step]:
         return source
     document = read_document(source)
     if isinstance(document, dict) and document.get("format") == "fcteach.conversation":
-        return Trace.from_document(document)
+        return Saved.of(document).trace
     return list_steps(document, provider)

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from fcteach import storage
@@ -78,6 +77,7 @@ class Recorder:
         self.llm, self.path = llm, path
         settings = json.loads(masked(json.dumps(llm.settings, default=to_jsonable_python)))
         self.model = Model(llm.label, llm.provider.name, llm.api, llm.context_tokens, settings)
+        self._size = -1  # of the file, as we last left it
         self._add([])  # a file that cannot take replies should fail before any is paid for
 
     def handle(self, request: httpx2.Request) -> httpx2.Response:
@@ -99,6 +99,9 @@ class Recorder:
 
     def _add(self, answers: list[Answer]) -> None:
         with _writing:
+            if self.path.exists() and self.path.stat().st_size == self._size:
+                self._size = storage.append(self.path, *answers)
+                return
             is_new = not (self.path.exists() and self.path.stat().st_size)
             earlier = Recording(self.model) if is_new else _read(self.path)
             if earlier.answers and earlier.model != self.model:
@@ -108,6 +111,7 @@ class Recorder:
                 )
             content = {"model": self.model, "answers": earlier.answers + answers}
             storage.write(self.path, KIND, VERSION, content)
+            self._size = self.path.stat().st_size if content["answers"] else -1
 
 
 class Player:
@@ -140,8 +144,4 @@ def _fingerprint(request: httpx2.Request) -> str:
 
 
 def _read(path: storage.FilePath) -> Recording:
-    try:
-        return TypeAdapter(Recording).validate_python(storage.read(path, KIND, VERSION))
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise ValueError(f"{path} is damaged at {place}. Restore it or record again.") from None
+    return storage.parsed(storage.read(path, KIND, VERSION), Recording, str(path))

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from fcteach.text import sendable
+from fcteach.text import as_text, sendable
 
 Message = dict[str, Any]
 
@@ -74,9 +74,7 @@ def text_of(content: Any) -> str:
 
 
 def arguments_text(arguments: Any) -> str:
-    if arguments is None or isinstance(arguments, str):
-        return arguments or ""
-    return json.dumps(arguments, ensure_ascii=False)
+    return "" if arguments is None else as_text(arguments)
 
 
 def _tidied_call(sent: Message) -> Message:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json
@@ -23,25 +24,28 @@ def events(received: Iterable[bytes], on_pause: Callable[[], None]) -> Iterator[
     """The data of each server-sent event. `on_pause` is called before waiting for more."""
     # Not `iter_lines`, which also splits at characters that JSON allows inside a string.
     unfinished: list[bytes] = []
-    for data in received:
-        whole, newline, rest = data.rpartition(b"\n")
-        if newline:
-            yield from _parsed(b"".join([*unfinished, whole]))
-            unfinished.clear()
-            on_pause()
-        unfinished.append(rest)
-    yield from _parsed(b"".join(unfinished))
+    for data in chain(received, [b"\n"]):
+        unfinished.append(data)
+        if b"\n" not in data:
+            continue
+        lines = b"".join(unfinished).splitlines()
+        unfinished = [] if data.endswith((b"\n", b"\r")) else [lines.pop()]
+        for line in lines:
+            if line[:5] == b"data:":
+                try:
+                    yield from_json(line[5:])
+                except ValueError:
+                    yield from _unusual(line[5:].strip())
+            elif line[:6] == b"error:":  # llama.cpp
+                yield {"error": line[6:].decode(errors="replace")}
+        on_pause()
 
 
-def _parsed(lines: bytes) -> Iterator[Any]:
-    for line in lines.splitlines():
-        if line.startswith(b"data:") and (data := line[5:].strip()):
-            try:
-                yield from_json(data)
-            except ValueError:  # only the slower parser takes an emoji that is split between events
-                yield "[DONE]" if data == b"[DONE]" else json.loads(data)
-        elif line.startswith(b"error:"):  # llama.cpp
-            yield {"error": line[6:].decode(errors="replace")}
+def _unusual(data: bytes) -> Iterator[Any]:
+    if data == b"[DONE]":
+        yield "[DONE]"
+    elif data:  # only the slower parser takes an emoji that is split between events
+        yield json.loads(data)
 
 
 @dataclass
@@ -74,19 +78,18 @@ class Draft:
 
     def add(self, delta: Message) -> None:
         for key, value in delta.items():
-            if value is None or key == "role":
-                continue
-            if key == "tool_calls":
+            if key == "content":
+                if piece := value if type(value) is str else text_of(value):
+                    self.text.append(piece)
+                    if self.on_text:
+                        self.on_text(piece if piece.isascii() else self._printable(piece))
+            elif key == "tool_calls" and value is not None:
                 if not isinstance(value, list) or not all(isinstance(v, dict) for v in value):
                     raise ModelError(f"The stream holds something that is no call: {value!r}")
                 for fragment in value:
                     self._add_to_call(fragment)
-            elif key != "content":
+            elif key != "role":
                 _merge(self.vendor, key, value)
-            elif piece := text_of(value):
-                self.text.append(piece)
-                if self.on_text:
-                    self.on_text(piece if piece.isascii() else self._printable(piece))
 
     def message(self) -> Message:
         calls = [

@@ -9,28 +9,23 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx2
 import openai
 
+from fcteach.models.splice import Splice, splice
+
+PATHS = ("/completions", "/responses")
 MOST_BYTES = 32_000_000
 MOST_EXCHANGES = 2000
 SMALL_BODY = 1500  # bytes; not worth the time that comparing takes
 MOST_TIPS = 16  # conversations that can take turns on one client and still be stored compactly
 
 
-class Splice(NamedTuple):
-    """A body as the start of an earlier one, some new bytes, and that one's end."""
-
-    base: "Exchange | None"
-    new: bytes
-    same_start: int = 0
-    same_end: int = 0
-
-
 @dataclass(eq=False)
 class Exchange:
+    base: "Exchange | None"  # the earlier one that `splice` starts from
     splice: Splice
     length: int
     at: float
@@ -43,12 +38,12 @@ class Exchange:
 
     def body(self, known: Mapping["Exchange", bytes] = {}) -> bytes:
         """The request's body. Bodies that are `known` save going back to the first."""
-        splices = [self.splice]
-        while (base := splices[-1].base) and base not in known:
-            splices.append(base.splice)
+        chain = [self]
+        while (base := chain[-1].base) and base not in known:
+            chain.append(base)
         body = known[base] if base else b""
-        for _, new, same_start, same_end in reversed(splices):
-            body = body[:same_start] + new + body[len(body) - same_end :]
+        for exchange in reversed(chain):
+            body = exchange.splice.applied(body)
         return body
 
 
@@ -81,15 +76,13 @@ class WireLog:
             hooks[event].append(hook if isinstance(client, openai.OpenAI) else _awaitable(hook))
 
     def _sent(self, request: httpx2.Request) -> None:
-        if request.method != "POST" or not request.url.path.endswith(
-            ("/completions", "/responses")
-        ):
+        if request.method != "POST" or not request.url.path.endswith(PATHS):
             return
         body = request.content
         with self._lock:
-            exchange = Exchange(self._spliced(body), len(body), time.time())
-            if exchange.splice.base:
-                exchange.splice.base.heirs.append(exchange)
+            exchange = Exchange(*self._spliced(body), len(body), time.time())
+            if exchange.base:
+                exchange.base.heirs.append(exchange)
             self.exchanges.append(exchange)
             self._tips[exchange] = body
             if len(self._tips) > MOST_TIPS:
@@ -100,47 +93,40 @@ class WireLog:
             last.seconds = exchange.at - last.at
         _last_sent.set(exchange)
         request.extensions["fcteach"] = exchange
-        self._changed()
+        self.changed()
 
-    def _spliced(self, body: bytes) -> Splice:
-        best = Splice(None, body)
-        if len(body) < SMALL_BODY:
-            return best
-        for tip, before in reversed(self._tips.items()):
-            start, end = _shared(before, body)
-            if len(body) - start - end < len(best.new):
-                best = Splice(tip, body[start : len(body) - end], start, end)
-            if start + end == len(before):  # only added to, so it will not be needed again
+    def _spliced(self, body: bytes) -> tuple[Exchange | None, Splice]:
+        base, best = None, Splice(body)
+        for tip, before in reversed(self._tips.items()) if len(body) > SMALL_BODY else ():
+            found = splice(before, body)
+            if len(found.new) < len(best.new):
+                base, best = tip, found
+            if found.continues(len(before)):  # so that one will not be needed again
                 del self._tips[tip]
                 break
-        return best
+        return base, best
 
     def _answered(self, response: httpx2.Response) -> None:
         if (exchange := response.request.extensions.get("fcteach")) is None:
             return
 
-        def keep(data: bytes) -> None:
-            with self._lock:
-                if exchange.counted:
-                    exchange.received.append(data)
-                    self._count(exchange, len(data))
-            self._changed()
-
         def finish() -> None:
-            exchange.received = [b"".join(exchange.received)]
-            exchange.seconds = time.time() - exchange.at
-            self._changed()
+            whole = b"".join(exchange.received)
+            with self._lock:
+                self._count(exchange, len(whole) if exchange.counted else 0)  # unless dropped
+            exchange.received, exchange.seconds = [whole], time.time() - exchange.at
+            self.changed()
 
         exchange.status = response.status_code
         exchange.headers["content-type"] = response.headers.get("content-type", "")
         if response.is_closed:
-            keep(response.content)
+            exchange.received.append(response.content)
             finish()
         else:
             exchange.headers["content-encoding"] = response.headers.get("content-encoding", "")
-            response.stream = _Copying(response.stream, keep, finish)
+            response.stream = _Copying(response.stream, exchange.received, self, finish)
 
-    def _changed(self) -> None:
+    def changed(self) -> None:
         for watcher in tuple(self.watchers):
             watcher()
 
@@ -154,30 +140,34 @@ class WireLog:
             for heir in oldest.heirs:
                 whole = heir.body()
                 self._count(heir, len(whole) - len(heir.splice.new))
-                heir.splice = Splice(None, whole)
+                heir.base, heir.splice = None, Splice(whole)
             self._tips.pop(oldest, None)
             oldest.heirs.clear()
             self._count(oldest, -oldest.counted)
             self.dropped += 1
 
 
+@dataclass
 class _Copying(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     """Passes a response on as it arrives, and keeps a copy."""
 
-    def __init__(
-        self, stream: Any, keep: Callable[[bytes], None], finish: Callable[[], None]
-    ) -> None:
-        self.stream, self.keep, self.finish = stream, keep, finish
+    stream: Any
+    received: list[bytes]
+    log: WireLog
+    finish: Callable[[], None]
 
     def __iter__(self) -> Iterator[bytes]:
-        for data in self.stream:
-            self.keep(data)
-            yield data
+        return map(self._kept, self.stream)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for data in self.stream:
-            self.keep(data)
-            yield data
+            yield self._kept(data)
+
+    def _kept(self, data: bytes) -> bytes:
+        self.received.append(data)
+        if self.log.watchers:
+            self.log.changed()
+        return data
 
     def close(self) -> None:
         self.stream.close()
@@ -186,26 +176,6 @@ class _Copying(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     async def aclose(self) -> None:
         await self.stream.aclose()
         self.finish()
-
-
-def _shared(before: bytes, body: bytes) -> tuple[int, int]:
-    """How many bytes the two have in common at the start, and then at the end."""
-    view, shortest = memoryview(before), min(len(before), len(body))
-    start = _longest(shortest, lambda a, b: body.startswith(view[a:b], a))
-    end = _longest(
-        shortest - start,
-        lambda a, b: body.startswith(view[len(view) - b : len(view) - a], len(body) - b),
-    )
-    return start, end
-
-
-def _longest(most: int, same: Callable[[int, int], bool]) -> int:
-    """The length of a match, found by halving, so that bytes are compared in C."""
-    least = 0
-    while least < most:
-        middle = (least + most + 1) // 2
-        least, most = (middle, most) if same(least, middle) else (least, middle - 1)
-    return least
 
 
 def _awaitable(hook: Callable[[Any], None]) -> Callable[[Any], Any]:

@@ -13,8 +13,8 @@ from fcteach.items import Json
 from fcteach.pairing import rules
 from fcteach.pairing.pairs import Call, pair
 from fcteach.pairing.quirks import adapt, quirks_of
+from fcteach.pairing.reading import read_document, read_messages
 from fcteach.pairing.rules import as_text
-from fcteach.reading import read_document, read_messages
 
 NO_RESULT = "Error: no result was recorded. Whether this call ran, and its outcome, are unknown."
 GUESSED = "[Uncertain: this result was out of place or had another id. It may not be this call's.]"

@@ -14,7 +14,7 @@ from fcteach.items import Json
 from fcteach.pairing.pairs import calls_of, pairing_problems
 from fcteach.pairing.problem import Problem
 from fcteach.pairing.quirks import adapt, digest, quirks_of
-from fcteach.reading import as_message, entries, read_document
+from fcteach.pairing.reading import as_message, entries, read_document
 from fcteach.text import sendable
 
 LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")

@@ -10,6 +10,7 @@ from typing import Any
 from fcteach.practice.conversation import LEAK, Call, Json, Turn, calls_of, read_call, read_turns
 from fcteach.practice.planner import Planner
 from fcteach.practice.script import Script, as_message, call, give_ids, may_call, reply_to
+from fcteach.text import as_json
 
 MODEL_FAULTS = {
     "unknown_tool": "Misspells a tool's name, as in get_weatherr.",
@@ -47,7 +48,7 @@ def mistyped(arguments: Json) -> str:
     """Words for a number or a switch if there is one, else a list for a string."""
     names = sorted(arguments, key=lambda name: isinstance(arguments[name], str))
     wrong = {n: [arguments[n]] if isinstance(arguments[n], str) else "a few" for n in names[:1]}
-    return json.dumps(arguments | wrong, ensure_ascii=False)
+    return as_json(arguments | wrong)
 
 
 # What each fault changes in a call's "function", given its name and its arguments as text.
@@ -139,7 +140,7 @@ def spoiled(calls: list[Json], faults: list[str]) -> list[Json]:
     for position, fault in enumerate(chosen):
         index = -1 if fault == "cut_off" else position
         sound = read_call(calls[index])
-        text = json.dumps(sound.arguments, ensure_ascii=False)
+        text = as_json(sound.arguments)
         function = calls[index]["function"] | SPOILERS[fault](sound.name, text)
         calls[index] = calls[index] | {"function": function}
     return calls
@@ -154,7 +155,7 @@ def spoil_reply(message: Json, turn: Turn, faults: list[str]) -> None:
             each["id"] = ""
     if "leaked_call" in faults and not turn.replies:
         first = read_call(calls[0])
-        text = json.dumps({"name": first.name, "arguments": first.arguments}, ensure_ascii=False)
+        text = as_json({"name": first.name, "arguments": first.arguments})
         message["content"] = f"{LEAK}{text}</tool_call>"
         # With no real call the question would end here, before any other broken call is seen.
         if not {*SPOILERS, "duplicate_ids", "empty_ids"}.intersection(faults):

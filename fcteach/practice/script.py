@@ -4,15 +4,12 @@ The rules are in `planner`. An answer only quotes results, so it proves that the
 """
 
 import hashlib
-import json
 from collections.abc import Callable, Sequence
-
-from pydantic_core import to_jsonable_python
 
 from fcteach.practice.conversation import Call, Json, Turn, calls_of, decoded
 from fcteach.practice.planner import Planner
 from fcteach.practice.words import WORDS, is_chinese, is_small_talk
-from fcteach.text import shortened
+from fcteach.text import as_json, shortened
 
 Reply = str | Json | Sequence[Json] | None
 Script = Callable[[Json], Reply] | Sequence[Reply] | str
@@ -22,8 +19,7 @@ MAX_QUOTED_CHARS = 2000
 
 def call(name: str, /, **arguments: object) -> Json:
     """One tool call for a script. The server gives it an id unless you add one."""
-    text = json.dumps(arguments, ensure_ascii=False, default=to_jsonable_python)
-    return {"type": "function", "function": {"name": name, "arguments": text}}
+    return {"type": "function", "function": {"name": name, "arguments": as_json(arguments)}}
 
 
 def reply_to(body: Json, turns: list[Turn], script: Script | None) -> Json:
@@ -89,7 +85,7 @@ def answer(plan: Planner) -> str:
 
 def quoted(made: Call) -> dict[str, str]:
     value = decoded(made.result)
-    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else made.result
+    text = as_json(value) if isinstance(value, dict | list) else made.result
     arguments = shortened(", ".join(map(str, made.arguments.values())), 100)
     return {
         "tool": made.name,

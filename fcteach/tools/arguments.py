@@ -13,9 +13,9 @@ from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
-from fcteach.text import shortened
+from fcteach.text import as_json, shortened
 from fcteach.tools.errors import ToolError
-from fcteach.tools.schema import Schema, as_json, branches_of, types_of
+from fcteach.tools.schema import Schema, branches_of, types_of
 
 Path = tuple[str | int, ...]
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 from fcteach.i18n import say
 from fcteach.text import estimate_tokens
@@ -16,6 +17,7 @@ from fcteach.tools.tool import Tool
 
 MAX_DESCRIPTION_TOKENS, MAX_PARAMETER_TOKENS = 340, 170  # about 1,000 and 500 English letters
 SAME_WORDS = 0.8  # of the words in either of two tools, the share that is in both
+MOST_COMPARED = 40  # rare words; a description with more than this is reported as bloated
 
 _FILLER = re.compile(
     r"\b(?:a|an|the|of|for|in|on|at|to|and|or|by|with|from|is|it|its|this|that|some|any|given"
@@ -128,12 +130,13 @@ def _too_long(text: str) -> str:
 def _overlaps(tools: list[Tool]) -> Iterator[Finding]:
     meanings = {tool: _meaning(tool.description) for tool in tools}
     frequency = Counter(word for meaning in meanings.values() for word in meaning)
-    earlier: dict[str, list[Tool]] = defaultdict(list)
+    earlier: dict[tuple[str, ...], list[Tool]] = defaultdict(list)
     for tool, meaning in meanings.items():
-        # Two sets this alike must share one of their rarest words, so few pairs are compared.
+        # Two sets this alike must share two of their rarest words, so few of them are compared.
         rarest = sorted(meaning, key=lambda word: (frequency[word], word))
-        rarest = rarest[: round(len(meaning) * (1 - SAME_WORDS)) + 1]
-        for other in (other for word in rarest for other in earlier[word]):
+        rarest = rarest[: min(round(len(meaning) * (1 - SAME_WORDS)) + 2, MOST_COMPARED)]
+        keys = [*combinations(rarest, 2 if rarest[1:] else 1)]
+        for other in (other for key in keys for other in earlier[key]):
             if len(meaning & meanings[other]) >= SAME_WORDS * len(meaning | meanings[other]):
                 advice = say(
                     "Reads almost like {other}. Merge the two, or say in each when to use which.",
@@ -141,8 +144,8 @@ def _overlaps(tools: list[Tool]) -> Iterator[Finding]:
                 )
                 yield Finding(tool.name, "overlapping", advice)
                 break
-        for word in rarest:
-            earlier[word].append(tool)
+        for key in keys:
+            earlier[key].append(tool)
 
 
 def _meaning(description: str) -> set[str]:

@@ -6,7 +6,8 @@ What is left out here is still checked when a call arrives.
 from collections.abc import Iterator
 from itertools import count
 
-from fcteach.tools.schema import Schema, as_json, branches_of, types_of
+from fcteach.text import as_json
+from fcteach.tools.schema import Schema, branches_of, types_of
 
 # Ollama drops these keywords before the model sees them, so the description repeats them.
 _IN_WORDS = {

@@ -3,13 +3,10 @@
 Only references within the schema are followed; nothing is fetched. Lesson 3 introduces schemas.
 """
 
-import json
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 from urllib.parse import unquote
-
-from pydantic_core import to_jsonable_python
 
 Schema = dict[str, Any]
 
@@ -18,10 +15,6 @@ _TYPES |= {"bool": "boolean", "list": "array", "tuple": "array", "dict": "object
 _ONE_SCHEMA = {"items", "additionalProperties", "propertyNames"}
 _SCHEMA_LISTS = {"anyOf", "oneOf", "allOf", "prefixItems"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions"}
-
-
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=to_jsonable_python)
 
 
 def standard(source: Any) -> Any:

@@ -14,11 +14,12 @@ from typing import Any, overload
 from pydantic import ValidationError
 
 from fcteach.pairing import LEGAL_NAME
+from fcteach.text import as_json
 from fcteach.tools.context import Context
 from fcteach.tools.functions import documentation, layers, name_of
 from fcteach.tools.options import DEFAULT_TIMEOUT, OPTIONS, Options
 from fcteach.tools.portable import for_the_wire
-from fcteach.tools.schema import Schema, as_json
+from fcteach.tools.schema import Schema
 from fcteach.tools.signature import GivenSignature, HintedSignature, Signature
 from fcteach.tools.sqlite import holds_connection
 

@@ -1,6 +1,6 @@
 """Messages as people really have them: dicts, SDK objects, a request, pasted text or a file.
 
-Nothing is judged here; `fcteach.pairing` does that. Text is parsed in `fcteach.pasted`.
+Nothing is judged here; `fcteach.pairing` does that. Text is parsed in `fcteach.pairing.pasted`.
 """
 
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fcteach.i18n import say
-from fcteach.pasted import MAX_DEPTH, parse, too_deep
+from fcteach.pairing.pasted import MAX_DEPTH, parse, too_deep
 
 MAX_BYTES = 50_000_000
 
@@ -39,9 +39,9 @@ def entries(document: Any) -> list[Any]:
     """Whatever stands in the document's list of messages."""
     match document:
         case {"format": "fcteach.conversation"}:
-            from fcteach.trace import Trace
+            from fcteach.saved import Saved
 
-            return list(Trace.from_document(document).messages())
+            return Saved.of(document).trace.messages()
         case [{"messages": list()}, {"messages": list()}, *_]:
             raise ValueError(
                 say("This holds {n} conversations. Pass one of them.", n=len(document))
