@@ -4,6 +4,13 @@ Only secrets that `connect` has seen can be masked. Others, such as a password i
 """
 
 import os
+import re
+
+MASK = "[secret]"
+# What people give a server that needs no key. Masking these would garble ordinary text.
+STAND_IN = re.compile(
+    r".{,7}|[a-z]{,19}|\d{,19}|lm.studio|llama.cpp|not?[-_](needed|required|used|api.key)", re.I
+)
 
 _secrets: set[str] = set()
 
@@ -24,12 +31,11 @@ def setting(variable: str) -> str | None:
 def keep_secret(*values: object) -> None:
     for value in values:
         secret = value.rpartition(" ")[2] if isinstance(value, str) else ""  # less any "Bearer "
-        # Masking a stand-in such as "placeholder" or "12345678" would garble ordinary text.
-        if len(secret) >= (20 if secret.isalpha() or secret.isdigit() else 8):
+        if not STAND_IN.fullmatch(secret):
             _secrets.add(secret)
 
 
 def masked(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "[secret]")
+        text = text.replace(secret, MASK)
     return text

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from fcteach import storage
+from fcteach.keys import MASK
 from fcteach.models.reply import tidied
+from fcteach.tools.results import Result
 from fcteach.trace import Trace
 
 KIND, VERSION = "conversation", 1
+NOT_INTACT = "Not run: its arguments held a key, which was left out when they were saved."
 
 
 @dataclass
@@ -37,4 +40,6 @@ class Saved:
                 raise ValueError(f"{name} is damaged in {place}. Restore it.")
         for call in saved.trace.calls + saved.trace.direct:
             call.approved = call.approved and call.result is not None
+            if MASK in call.raw and not (call.result or call.started):
+                call.result = Result.error("refused", NOT_INTACT, "ask_user")
         return saved

@@ -43,6 +43,7 @@ class Call:
     wrote: str | None = None  # the fingerprint of a write that may have changed something
     result: Result | None = None
     notes: list[Note] = field(default_factory=list)
+    changed: dict[str, Any] | None = None  # the arguments that the user's guards replaced
 
     @property
     def arguments(self) -> Any:
@@ -146,6 +147,11 @@ class Trace:
     def origins(self) -> set[str | None]:
         """The providers that wrote the replies. Whoever adds a reply adds its origin."""
         return {round.reply.origin for round in self.rounds if round.reply}
+
+    @cached_property
+    def unsettled(self) -> list[Call]:
+        """At least the writes that are running or in doubt. Whoever starts a write adds it."""
+        return [call for call in self.calls + self.direct if call.wrote]
 
     def next_round(self) -> Round:
         last = next((turn.rounds[-1].number for turn in reversed(self.turns) if turn.rounds), 0)

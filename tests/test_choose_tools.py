@@ -130,3 +130,12 @@ def test_a_loaded_conversation_is_offered_the_same_tools(tmp_path):
     before = chat.ask("and tomorrow?")
     chat.agent = fc.Agent.load(tmp_path / "chat.json", many(), chat.agent.llm)
     assert chat.ask("and tomorrow?") == before
+
+
+def test_a_topic_that_is_added_later_counts_from_the_start_of_the_conversation():
+    box = fc.Toolbox([fc.tool(lambda: 1, name="fly", group="travel")], topics={"travel": "flight"})
+    agent = fc.Agent(box)
+    agent.ask("I like planes"), agent.ask("Hello")
+    box.topics["travel"] = ("plane",)
+    agent.ask("Hello")
+    assert [len(tools) for _, _, tools in agent.trace.requests()] == [0, 0, 1]

@@ -211,3 +211,8 @@ def test_keys_in_headers_and_queries_are_masked_and_a_stand_in_is_not():
     }
     fc.connect("ollama", api_key="12345678", **own)
     assert masked("head-1234 query-1234 13912345678") == "[secret] [secret] 13912345678"
+
+
+def test_a_class_as_a_setting_is_refused_at_once():
+    with pytest.raises(ValueError, match="response_format= is sent as JSON"):
+        fc.connect("practice", response_format=dict)

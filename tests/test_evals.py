@@ -5,6 +5,7 @@ import math
 import random
 import sqlite3
 import threading
+from dataclasses import dataclass, field
 from itertools import count, cycle
 
 import pytest
@@ -277,3 +278,40 @@ def test_the_report_speaks_chinese():
 def test_a_mistake_is_named_before_any_request(attempt, message):
     with pytest.raises(ValueError, match=message):
         attempt()
+
+
+@dataclass
+class Item:
+    name: str
+    quantity: int = 1
+    notes: list[str] = field(default_factory=list)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "verdict"),
+    [
+        ({"limit": 10}, {"limit": None}, False),
+        ({"limit": None}, {"limit": 10}, False),
+        ({"limit": None}, {"limit": None}, True),
+        ({"items": [{"name": "a"}]}, {"items": [{"name": "a", "quantity": 1, "notes": []}]}, True),
+        ({"items": [{"name": "a"}]}, {"items": [{"name": "a", "quantity": 2}]}, False),
+    ],
+)
+def test_null_is_a_value_where_it_is_allowed_and_defaults_nest(wanted, given, verdict):
+    def order(items: list[Item] | None = None, limit: int | None = 10):
+        return "ordered"
+
+    case = fc.Case("Go", {"order": wanted}, rounds=1)
+    assert fc.evaluate(case, [order], scripted(call("order", **given))).passed is verdict
+
+
+def test_a_call_that_the_user_may_not_make_fails_the_trial():
+    tools = [fc.tool(search, roles="admin"), *TOOLS]
+    report = fc.evaluate(fc.Case("Go", "search"), tools, scripted(call("search", word="a"), "Ok"))
+    assert len(report.failures) == 3
+
+
+def test_an_empty_reply_is_a_miss_and_is_not_left_out_of_the_score(waits):
+    report = fc.evaluate(WEATHER, TOOLS, scripted({"content": ""}), guards=fc.guards.rollback)
+    assert not report.errors and [score.accuracy for score in report.scores.values()] == [0]
+    assert "Round 1" in repr(fc.inspect(report.failures[0]))

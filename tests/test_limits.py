@@ -163,3 +163,19 @@ def test_a_removed_guard_is_really_gone():
 def test_a_wrong_option_names_the_right_one(options, words):
     with pytest.raises((ValueError, TypeError), match=words):
         Shop().agent(**options)
+
+
+def described(number, words):
+    return fc.tool(lambda: "x" * 200, name=f"tool{number}", description="word " * words)
+
+
+def test_schemas_that_would_fill_the_context_are_selected_and_the_messages_stay_whole():
+    server = Server([call("tool7")], provider="ollama")
+    fc.Agent([described(n, 60) for n in range(34)], server.llm).ask("Use tool7")
+    assert 5 < len(server.requests[-1]["tools"]) < 34 and server.results == ["x" * 200]
+
+
+def test_a_short_result_is_not_cut_when_that_cannot_make_the_request_fit():
+    server = Server([call("tool0")])
+    fc.Agent([described(0, 600)], server.llm, max_context_tokens=500).ask("Go")
+    assert server.results == ["x" * 200]

@@ -135,3 +135,13 @@ def test_installed_packages_offer_tools_through_entry_points(write, tmp_path, mo
 def test_a_place_that_does_not_exist_is_an_error(place):
     with pytest.raises(FileNotFoundError, match=place):
         fc.Toolbox.discover(place)
+
+
+def test_each_folder_of_plugins_gets_its_own_neighbours(write, tmp_path):
+    def where(stage, name):
+        write(f"{stage}/_stage.py", f"NAME = {stage!r}")
+        write(f"{stage}/{name}.py", "import _stage\n" + plugin(name).replace("__name__", "_stage"))
+        return fc.Toolbox.discover(tmp_path / stage)[name]()
+
+    found = [where("test", "one"), where("live", "two"), where("live", "three")]
+    assert [module.NAME for module in found] == ["test", "live", "live"] and found[1] is found[2]

@@ -1,9 +1,14 @@
 """In each test the model tries to break a rule."""
 
 import threading
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
 
 import httpx2
 import pytest
+from pydantic import SecretStr
 from scripted import Server, Shop, call
 
 import fcteach as fc
@@ -225,3 +230,89 @@ def test_a_write_whose_answer_was_lost_on_the_way_has_an_unknown_outcome(wrapped
         raise (RuntimeError() if wrapped else lost) from (lost if wrapped else None)
 
     assert fc.Agent([charge]).call("charge").outcome == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("hint", "first", "again"),
+    [
+        (Decimal, 30, 30.0),
+        (Decimal, "30.5", "30.50"),
+        (datetime, "2027-03-01T08:00:00+08:00", "2027-03-01T00:00:00Z"),
+        (list[set[str]], [["a", "b", "c"]], [["c", "b", "a"]]),
+        (dict[str, Decimal], {"tip": "2"}, {"tip": "2.00"}),
+    ],
+)
+def test_a_write_with_equal_values_in_another_spelling_is_a_repeat(hint, first, again):
+    def pay(value: hint):
+        return "paid"
+
+    server = Server([call("pay", {"value": first})], [call("pay", {"value": again})])
+    assert fc.Agent([pay], server.llm).ask("Go").status == "paused"
+
+
+def test_two_secrets_are_two_calls_to_the_cache_and_to_the_repeat_check():
+    def login(password: SecretStr):
+        return password.get_secret_value() == "right"
+
+    for options in ({}, {"read_only": True, "cache_ttl": 60}):
+        server = Server(*([call("login", {"password": word})] for word in ("right", "wrong")))
+        assert fc.Agent([fc.tool(login, **options)], server.llm).ask("Go").status == "answered"
+        assert server.results == ["true", "false"]
+
+
+def changing(change):
+    @fc.tool_guard
+    def guard(request, proceed):
+        request.arguments["amount"] = change(request.arguments["amount"])
+        return proceed(request)
+
+    return [guard]
+
+
+@pytest.mark.parametrize(
+    ("change", "amounts"),
+    [(lambda amount: min(amount, 100), (150, 100)), (lambda _: time.perf_counter(), (5, 5))],
+)
+def test_a_write_is_a_repeat_either_as_proposed_or_as_a_guard_changed_it(change, amounts):
+    shop = Shop()
+    agent = shop.agent(*([call("pay", {"amount": n})] for n in amounts), guards=changing(change))
+    assert agent.ask("Go").status == "paused" and len(shop.ran) == 1
+
+
+def test_the_person_who_approves_and_the_log_see_what_a_guard_changed():
+    shop = Shop(confirm=True)
+    agent = shop.agent([call("pay", PAY)], guards=changing(lambda amount: 7 * amount))
+    run = agent.ask("Go")
+    assert '{"amount": 35.0}' in run.reason
+    agent.approve(*run.pending)
+    agent.resume()
+    assert shop.ran == [("pay", 35)] and agent.audit[0]["changed"] == {"amount": 35}
+
+
+def test_a_guard_that_forgets_to_proceed_is_no_success():
+    result = Shop().agent(guards=[fc.tool_guard(lambda request, proceed: None)]).call("pay", PAY)
+    assert not result.ok and "Return proceed(request)" in result.traceback
+
+
+def test_an_iterable_argument_reaches_the_tool_whole_past_a_guard_and_the_cache():
+    @fc.tool(read_only=True, cache_ttl=60)
+    def total(numbers: Iterable[int]):
+        return sum(numbers)
+
+    agent = fc.Agent([total], guards=[fc.tool_guard(lambda request, proceed: proceed(request))])
+    assert [agent.call("total", {"numbers": it}).value for it in ([1, 2], [3, 4])] == [3, 7]
+
+
+@pytest.mark.parametrize("stand_in", ["lm-studio", "not-needed", "placeholder"])
+def test_a_stand_in_for_a_key_is_not_masked_in_results(stand_in):
+    fc.connect("m", base_url="http://test.invalid", api_key=stand_in)
+    assert stand_in in Shop().agent().call("weather", {"city": stand_in}).text
+
+
+def test_a_call_whose_key_was_masked_in_the_file_does_not_run_after_loading(tmp_path):
+    shop = Shop(confirm=True)
+    agent = shop.agent([call("pay", PAY | {"currency": "sk-test-0123456789"})])
+    agent.ask("Go")
+    loaded = reloaded(agent, shop, tmp_path)
+    assert loaded.resume().status == "answered" and not shop.ran
+    assert "held a key" in loaded.trace.calls[0].result.text

@@ -233,3 +233,32 @@ def test_the_responses_api_gets_its_reasoning_back_and_stores_nothing():
     chat = Server()
     agent.fork(llm=chat.llm).ask("Thanks")
     assert "c2ln" not in str(chat.requests)
+
+
+def test_fragments_of_one_block_of_reasoning_go_back_as_that_block():
+    block = {"type": "reasoning.text", "format": "v1", "index": 0}
+    sealed = {"type": "reasoning.encrypted", "data": "e", "index": 0}
+    pieces = [block | {"text": "Let "}, block | {"text": "me"}, block | {"signature": "s"}]
+    chunks = [chunk(reasoning_details=[piece]) for piece in [*pieces, sealed, sealed]]
+    details = received(sse(*chunks, chunk("stop", content="Hi"))).message["reasoning_details"]
+    assert details == [block | {"text": "Let me", "signature": "s"}, sealed, sealed]
+
+
+@pytest.mark.parametrize("error", [json.JSONDecodeError("mine", "", 0), httpx2.ReadError("mine")])
+def test_a_failure_of_your_callback_is_yours_and_costs_no_retry(error):
+    def show(piece):
+        raise error
+
+    server = Server(lambda body: stream(sse(chunk("stop", content="Hi"))))
+    with pytest.raises(type(error), match="mine"):
+        fc.Agent([], server.llm, stream=show).ask("Go")
+    assert len(server.requests) == 1
+
+
+def test_an_async_callback_gets_the_pieces():
+    pieces = []
+
+    async def show(piece):
+        pieces.append(piece)
+
+    assert fc.Agent([], stream=show).ask("Hello").answer == "".join(pieces)

@@ -188,3 +188,11 @@ def test_an_async_client_is_seen():
 
     asyncio.run(ask_both())
     assert lengths(llm) == [[1], [1]]
+
+
+def test_a_request_trimmed_down_to_an_orphan_stays_in_its_conversation():
+    llm, messages = fc.connect(), [user("What is the weather in Tianjin?")]
+    take_turn(llm, messages)
+    with pytest.raises(openai.BadRequestError):
+        take_turn(llm, messages[-1:])
+    assert lengths(llm) == [[1, 1]]

@@ -4,6 +4,7 @@ It is the inspector's view in plain text, less the requests. Lesson 10 explains 
 """
 
 import re
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -12,6 +13,8 @@ from fcteach.cli import show
 from fcteach.course.examples import TOOLS
 from fcteach.i18n import say
 from fcteach.trace import Round, Trace
+
+A_PAGE, CHARACTERS_A_SECOND = 3000, 2_000_000
 
 
 def lines(round: Round) -> Iterator[str]:
@@ -35,14 +38,19 @@ def lines(round: Round) -> Iterator[str]:
 
 class Printer:
     def __init__(self, trace: Trace) -> None:
-        self.trace, self.printed = trace, ""
+        self.trace, self.printed, self.rest_until = trace, "", 0.0
 
     def __call__(self) -> None:
+        started = time.monotonic()
+        if started < self.rest_until and self.trace.rounds[-1].draft:
+            return
         rounds = [
             "\n".join(line.replace("\n", "\n    ") for line in lines(round))
             for round in self.trace.rounds
         ]
         text = "\n".join(rounds)
+        # The longer a stream's text, the more of its pieces are printed together.
+        self.rest_until = started + (len(text) - A_PAGE) / CHARACTERS_A_SECOND
         if text.startswith(self.printed):
             show(text[len(self.printed) :], end="")
         elif self.trace.rounds[-1].reply:

@@ -14,8 +14,10 @@ from pydantic_core import to_jsonable_python
 from fcteach.i18n import say
 from fcteach.saved import Saved
 from fcteach.storage import FilePath
+from fcteach.tools.arguments import fits
 from fcteach.tools.errors import ToolError
 from fcteach.tools.results import Result
+from fcteach.tools.schema import Schema, branches_of
 from fcteach.tools.toolbox import Toolbox
 from fcteach.trace import Call
 
@@ -35,10 +37,8 @@ class Expected(NamedTuple):
             tool.parse(given)
         except ToolError:
             return False
-        # Leaving an argument out and giving its default are the same call.
-        properties = tool.signature.schema.get("properties", {})
-        defaults = {k: it["default"] for k, it in properties.items() if it and "default" in it}
-        return wanted is ... or matches(defaults | _stated(wanted), defaults | _stated(given))
+        schema = tool.signature.schema
+        return wanted is ... or matches(_spelt_out(wanted, schema), _spelt_out(given, schema))
 
     def __repr__(self) -> str:
         shown = re.sub(r"<function (\S+) at \w+>", r"\1", repr(self.arguments))
@@ -161,8 +161,24 @@ def matches(pattern: Any, value: Any) -> bool:
     return pattern == value and isinstance(pattern, bool) == isinstance(value, bool)
 
 
-def _stated(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
+def _spelt_out(value: Any, schema: Schema) -> Any:
+    """With defaults filled in at every depth, since leaving one out and giving it are one call."""
+    schema = next((it for it in branches_of(schema) if it.keys() & {"properties", "items"}), schema)
+    if isinstance(value, list | tuple):
+        return [_spelt_out(item, schema.get("items") or {}) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    spelt = dict(value)
+    for name, part in schema.get("properties", {}).items():
+        given = value.get(name)
+        if not part or name in schema.get("required", ()):
+            spelt[name] = _spelt_out(given, part or {})
+        elif name not in value or (given is None and not fits(None, part)):
+            spelt[name] = _spelt_out(part.get("default"), part)
+        else:  # a default that is made for each call is not in the schema, and is usually empty
+            is_default = "default" not in part and given in ([], {})
+            spelt[name] = None if is_default else _spelt_out(given, part)
+    return spelt
 
 
 def _expected(given: Any) -> list[Expected]:

@@ -9,9 +9,18 @@ from typing import Any
 
 from fcteach.agent import Agent
 from fcteach.course.cases import Case
-from fcteach.guards.base import ModelRequest, Paused, Proceed, ToolRequest, model_guard, tool_guard
+from fcteach.guards.base import (
+    Guard,
+    ModelRequest,
+    Paused,
+    Proceed,
+    ToolRequest,
+    model_guard,
+    tool_guard,
+)
 from fcteach.i18n import say
 from fcteach.keys import masked
+from fcteach.models.errors import EmptyReply
 from fcteach.tools.results import Result
 from fcteach.trace import Call, Note
 
@@ -48,7 +57,9 @@ class Trial:
         return inspect(self.agent)
 
     def prepare(self) -> None:
-        own = [model_guard(self._ask), tool_guard(self._call), *self.options.get("guards", ())]
+        given = self.options.get("guards", ())
+        own = [model_guard(self._ask), tool_guard(self._call)]
+        own += [given] if isinstance(given, Guard) else given
         longest = max(turn.most_replies for turn in self.case.turns)
         options: dict[str, Any] = {"max_rounds": longest, **self.options, "guards": own}
         self.agent = Agent(**options)
@@ -67,11 +78,17 @@ class Trial:
         self.done = not self.cancelled.is_set()
 
     def _fault_in_turn(self) -> str | None:
-        run = self.agent.ask(self._turn.question)
+        try:
+            run = self.agent.ask(self._turn.question)
+        except EmptyReply as error:  # the model's miss, where any other error is the server's
+            return error.cause
         turn = self.agent.trace.turns[-1]
         turn.rounds = turn.replied  # without the round that `_ask` cut short
         if fault := self._turn.fault(self._latest_calls(), self.agent.toolbox):
             return fault
+        for call in self._latest_calls():
+            if refusal := dict(call.notes).get("permissions"):
+                return f"{call}: {refusal}"
         last = turn.rounds[-1].reply if turn.rounds else None
         wrote_a_call_as_text = run.status == "stopped" and last and last.finish_reason != "length"
         return run.reason if wrote_a_call_as_text else None

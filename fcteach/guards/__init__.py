@@ -4,8 +4,6 @@ Order matters, so there is one order, and it is tested. Lesson 9 removes each gu
 """
 
 from collections.abc import Callable, Iterable
-from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 from fcteach.guards import (
@@ -27,10 +25,10 @@ from fcteach.guards import (
     trim,
     validate,
 )
-from fcteach.guards.base import Guard, ModelRequest, Proceed, model_guard
+from fcteach.guards.base import Guard, Proceed
 from fcteach.guards.core import ask_model, call_tool
 from fcteach.guards.undo import rollback
-from fcteach.text import copied
+from fcteach.guards.yours import surrounded
 from fcteach.tools.context import names
 from fcteach.tools.toolbox import Toolbox
 
@@ -69,7 +67,7 @@ class Guards:
     """One agent's guards, nested into two functions: `ask_model` and `call_tool`."""
 
     def __init__(self, own: Iterable[Guard], without: str | Iterable[str]) -> None:
-        self.own = [own] if isinstance(own, Guard) else list(own)
+        self.own: list[Guard] = [own] if isinstance(own, Guard) else list(own)
         self.without = {name.replace(" ", "_").replace("-", "_") for name in names(without)}
         if not all(isinstance(guard, Guard) for guard in self.own):
             raise TypeError("Mark each of your guards with @fc.tool_guard or @fc.model_guard.")
@@ -79,10 +77,9 @@ class Guards:
             [guard for guard in part if guard.name not in self.without]
             for part in (BEFORE_YOURS, AFTER_YOURS)
         )
-        if any(guard.kind == "model" for guard in self.own):
-            before.append(_own_copy)
-        self.ask_model = _nested([*before, *self.own, *after], "model", ask_model)
-        self.call_tool = _nested([*before, *self.own, *after], "tool", call_tool)
+        guards = [*before, *surrounded(self.own), *after]
+        self.ask_model = _nested(guards, "model", ask_model)
+        self.call_tool = _nested(guards, "tool", call_tool)
 
     def check_cover(self, toolbox: Toolbox) -> None:
         """A safety option must never be ignored quietly."""
@@ -106,11 +103,3 @@ def _nested(guards: list[Guard], kind: str, innermost: Proceed) -> Proceed:
 
 def _around(guard: Callable[[Any, Proceed], Any], proceed: Proceed) -> Proceed:
     return lambda request: guard(request, proceed)
-
-
-@model_guard
-def _own_copy(request: ModelRequest, proceed: Proceed) -> Any:
-    """Lets the user's guards edit a request in place without changing the trace or the toolbox."""
-    messages, tools = copied([request.messages, request.tools])
-    settings = deepcopy(request.settings)
-    return proceed(replace(request, messages=messages, tools=tools, settings=settings))

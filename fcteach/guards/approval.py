@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from fcteach.guards.at_most_once import fingerprint, is_in_doubt, refuse_after_doubt
+from fcteach.guards.at_most_once import fingerprints, is_in_doubt, refuse_after_doubt
 from fcteach.guards.base import Paused, Proceed, ToolRequest, tool_guard
 from fcteach.guards.permissions import may_call
 from fcteach.i18n import say
+from fcteach.text import as_json
 from fcteach.tools.results import Result
 from fcteach.tools.tool import Tool
 from fcteach.trace import Call, Trace
@@ -47,7 +48,9 @@ def awaits_decision(agent: Agent, call: Call) -> bool:
     tool = agent.toolbox.find(call.name)
     if call.approved or call.denied is not None or call.started or call.arguments is None:
         return False
-    if not tool or not may_call(agent, tool) or not _why_ask(agent.trace, call, tool):
+    if not tool or not may_call(agent, tool):
+        return False
+    if not (tool.confirm or _why_ask(agent.trace, call, tool)):
         return False
     try:
         tool.parse(call.arguments)
@@ -64,23 +67,28 @@ def ask_about_shared_writes(fork: Agent, open_calls: list[Call]) -> None:
 
 
 def _why_ask(trace: Trace, call: Call, tool: Tool) -> str | None:
-    if not tool.read_only and (why := _why_a_repeat(trace, call, fingerprint(tool, call))):
-        return why
-    return say("{name} needs approval.", name=tool.name) if tool.confirm else call.asked
+    why = None if tool.read_only else _why_a_repeat(trace, call, fingerprints(tool, call))
+    if not why and tool.confirm:
+        why = say("{name} needs approval.", name=tool.name)
+    if why and call.changed:
+        why += " " + say("A guard changed it to {values}.", values=as_json(call.changed))
+    return why or call.asked
 
 
-def _why_a_repeat(trace: Trace, call: Call, mark: str) -> str | None:
+def _why_a_repeat(trace: Trace, call: Call, marks: list[str]) -> str | None:
+    def is_same(other: Call) -> bool:
+        return bool(other.wrote) and (other.wrote in marks or other.gist == call.gist)
+
     name = call.name
-    if mark in trace.written:
-        if any(is_in_doubt(c) for c in trace.calls + trace.direct if c.wrote == mark):
-            return say("{name} was called like this before, with an unknown outcome.", name=name)
-        earlier_rounds = trace.turns[-1].rounds[:-1] if call.round else []
-        if any(c.wrote == mark for round in earlier_rounds for c in round.calls):
-            return say(
-                "{name} already ran with these arguments for this question. If it is safe to "
-                "repeat, mark it with @fc.tool(read_only=True).",
-                name=name,
-            )
-    if any(mark in written for written in trace.inherited):
+    if any(is_in_doubt(other) and is_same(other) for other in trace.unsettled):
+        return say("{name} was called like this before, with an unknown outcome.", name=name)
+    earlier_rounds = trace.turns[-1].rounds[:-1] if call.round else []
+    if any(is_same(other) for round in earlier_rounds for other in round.calls):
+        return say(
+            "{name} already ran with these arguments for this question. If it is safe to "
+            "repeat, mark it with @fc.tool(read_only=True).",
+            name=name,
+        )
+    if any(mark in written for written in trace.inherited for mark in marks):
         return say("{name} already ran with these arguments before the fork.", name=name)
     return None

@@ -6,16 +6,14 @@ A model that asks for the same write again is `approval`'s business. Lesson 5 pa
 import hashlib
 import json
 import threading
-from collections.abc import Set
 from contextlib import suppress
 from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 from fcteach.guards.base import Proceed, ToolRequest, tool_guard
 from fcteach.i18n import say
 from fcteach.tools.errors import ToolError
 from fcteach.tools.tool import Tool
+from fcteach.tools.values import comparable
 from fcteach.trace import Call
 
 _starting = threading.Lock()
@@ -28,20 +26,20 @@ def at_most_once(request: ToolRequest, proceed: Proceed) -> Any:
         call.started = True
         return proceed(request)
     refuse_after_doubt(request)
-    mark, written = fingerprint(tool, call), request.agent.trace.written
+    trace, marks = request.agent.trace, fingerprints(tool, call)
     with _starting:
         if call.wrote or call.result:
             raise RuntimeError(f"{call.name} has already started, and a write never runs twice.")
-        is_first = mark not in written
-        written.add(mark)
-        call.started, call.wrote = True, mark
+        first_time = set(marks) - trace.written
+        trace.written.update(marks)
+        trace.unsettled = [*(c for c in trace.unsettled if not c.result or is_in_doubt(c)), call]
+        call.started, call.wrote = True, marks[-1]
     try:
         return proceed(request)
     except ToolError as error:
         if error.changed_nothing:
             call.wrote = None
-            if is_first:
-                written.discard(mark)
+            trace.written.difference_update(first_time)
         raise
 
 
@@ -56,21 +54,18 @@ def is_in_doubt(call: Call) -> bool:
     return bool(call.wrote and call.result and call.result.outcome == "unknown")
 
 
-def fingerprint(tool: Tool, call: Call) -> str:
+def fingerprints(tool: Tool, call: Call) -> list[str]:
+    """Of the write as it was proposed and then, if a guard changed it, as it really runs."""
+    proposed = call.arguments or {}
+    forms = [proposed, proposed | call.changed] if call.changed else [proposed]
+    return [_fingerprint(tool, arguments) for arguments in forms]
+
+
+def _fingerprint(tool: Tool, arguments: dict[str, Any]) -> str:
     """The same for the same write, whatever the order of keys, with or without defaults."""
-    arguments = call.arguments
     with suppress(Exception):
         # A default that is made anew for each call, such as an id, must not hide a repeat.
-        if (values := tool.parse(call.arguments)) == tool.parse(call.arguments):
-            # The order of a set differs from one process to the next.
-            values |= {k: sorted(v, key=str) for k, v in values.items() if isinstance(v, Set)}
-            arguments = to_jsonable_python(values, fallback=lambda value: type(value).__name__)
-    # Reading it back makes 5 and 5.0 the same amount.
-    arguments = json.loads(json.dumps(arguments), parse_float=_whole_if_possible)
-    return hashlib.sha256(json.dumps([tool.name, arguments], sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
-
-
-def _whole_if_possible(text: str) -> float:
-    return int(number) if (number := float(text)).is_integer() else number
+        if (values := tool.parse(arguments)) == tool.parse(arguments):
+            arguments = values
+    text = json.dumps([tool.name, comparable(arguments)], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -59,6 +59,7 @@ def _entry(call: Call, result: Result) -> dict[str, Any]:
         "id": call.id,
         "tool": call.name,
         "arguments": call.raw if arguments is None else arguments,
+        **({"changed": call.changed} if call.changed else {}),
         "approved": call.approved,
         "outcome": result.outcome,
         "error": None if result.ok else result.text,

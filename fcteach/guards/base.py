@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from fcteach.models.reply import Message
@@ -44,6 +44,7 @@ class ToolRequest:
     arguments: Any  # JSON at first, and Python values after `validate`
     function: Callable[..., Any] | None = None  # to run in place of the tool's own
     deadline: float = math.inf
+    proposed: dict[str, Any] = field(default_factory=dict)  # the values that your guards were given
 
     @property
     def name(self) -> str:

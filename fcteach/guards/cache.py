@@ -3,13 +3,15 @@
 Any write clears the cache, and a failure or a fallback's answer is never kept. Lesson 6.
 """
 
+import json
 import time
 from copy import deepcopy
 from typing import Any
 
+from fcteach.guards.at_most_once import fingerprints
 from fcteach.guards.base import Proceed, ToolRequest, tool_guard
 from fcteach.i18n import say
-from fcteach.tools.results import Result
+from fcteach.tools.values import comparable
 
 
 @tool_guard
@@ -23,7 +25,8 @@ def cache(request: ToolRequest, proceed: Proceed) -> Any:
     if not tool or not tool.cache_ttl:
         return proceed(request)
     kept = memory.setdefault("cache", {})
-    key = (tool, request.agent.user, Result.of(dict(sorted(request.arguments.items()))).text)
+    values = json.dumps(comparable(request.arguments), sort_keys=True)  # with any that you added
+    key = (tool, request.agent.user, fingerprints(tool, request.call)[-1], values)
     made, value = kept.get(key, (-float("inf"), None))
     if (age := time.time() - made) < tool.cache_ttl:
         request.note("cache", say("From the cache, {age:.0f} s old.", age=age))

@@ -1,4 +1,4 @@
-"""Offer only the tools that this user may call, whose topic has come up, and at most `max_tools`.
+"""Offer only the tools that this user may call, whose topic has come up, and no more than fit.
 
 This saves tokens and is no lock: `permissions` decides what may run. Lesson 8.
 """
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from fcteach.guards.base import ModelRequest, Proceed, model_guard
 from fcteach.guards.permissions import may_call
+from fcteach.guards.trim import context_limit
 from fcteach.i18n import say
 from fcteach.tools.tool import Tool
 from fcteach.tools.toolbox import Toolbox
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from fcteach.agent import Agent
 
 RECENT_TURNS = 3
+SHARE_OF_CONTEXT = 0.75  # the most that schemas may take, unless they are only a few
+FEW_TOOLS = 5
 
 
 @model_guard
@@ -32,12 +35,18 @@ def choose_tools(request: ModelRequest, proceed: Proceed) -> Any:
     if toolbox.topics:
         off = _groups_off(agent)
         tools = [tool for tool in tools if tool.group not in off]
-    if len(tools) > agent.max_tools:
-        tools = _selected(toolbox, tools, agent.trace.turns, agent.max_tools)
+    if len(tools) > (most := min(agent.max_tools, _room_for(tools, agent))):
+        tools = _selected(toolbox, tools, agent.trace.turns, most)
     if len(tools) < len(allowed):
         note = say("Offered {n} of {total} tools.", n=len(tools), total=len(allowed))
         request.note("choose_tools", note)
     return proceed(replace(request, tools=[tool.schema for tool in tools]))
+
+
+def _room_for(tools: list[Tool], agent: Agent) -> int:
+    """How many tools of this average size leave the messages their part of the context."""
+    size = sum(tool.tokens for tool in tools) or 1
+    return max(int(len(tools) * SHARE_OF_CONTEXT * context_limit(agent) / size), FEW_TOOLS)
 
 
 def _selected(toolbox: Toolbox, tools: list[Tool], turns: list[Turn], limit: int) -> list[Tool]:

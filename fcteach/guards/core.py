@@ -1,6 +1,7 @@
 """What the guards stand around: one request to the model, and one run of a tool."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -20,9 +21,9 @@ def ask_model(request: ModelRequest) -> Reply:
     llm = agent.llm
     has_moved = agent.trace.origins - {llm.origin}  # it is sent replies that it did not write
     if llm.provider.name and llm.api == "chat" and (llm.provider.picky or has_moved):
-        messages = pairing.repair(messages, llm.provider.name)
+        messages = pairing.adapted(messages, llm.provider.name)
     if agent.stream:
-        round.draft = Draft(on_text=agent.stream if callable(agent.stream) else None)
+        round.draft = Draft(_on_text(agent.stream))
     turn = agent.trace.turns[-1]
     turn.filtered = False
     try:
@@ -35,6 +36,12 @@ def ask_model(request: ModelRequest) -> Reply:
         raise
     finally:
         round.draft = None
+
+
+def _on_text(stream: Any) -> Callable[[str], object] | None:
+    if inspect.iscoroutinefunction(stream):
+        return lambda piece: awaited(stream(piece))
+    return stream if callable(stream) else None
 
 
 def call_tool(request: ToolRequest) -> Any:

@@ -4,9 +4,11 @@ The oldest questions go first. Then the current question's results are shortened
 Only the request changes: the trace keeps everything. Lesson 8.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fcteach.guards.base import ModelRequest, Proceed, model_guard
 from fcteach.i18n import say
@@ -14,7 +16,10 @@ from fcteach.models.errors import ModelError
 from fcteach.models.reply import Message
 from fcteach.text import estimate_tokens, shortened
 
-SHORTEST_RESULT = 64  # characters
+if TYPE_CHECKING:
+    from fcteach.agent import Agent
+
+SHORT_RESULT, SHORTEST_RESULT = 512, 64  # characters
 SMALLEST_MESSAGE = 8  # tokens
 RESERVE = 500  # tokens of the context, for the reply and for the server's own prompt about tools
 
@@ -22,13 +27,10 @@ RESERVE = 500  # tokens of the context, for the reply and for the server's own p
 @model_guard
 def trim(request: ModelRequest, proceed: Proceed) -> Any:
     agent, llm = request.agent, request.agent.llm
-    learned = agent.memory.setdefault("trim", {})
-    limit = agent.max_context_tokens or llm.context_tokens - RESERVE
-    limit = min(limit, learned.get(llm, limit))
-    for_tools = estimate_tokens(request.tools)
+    limit, for_tools = context_limit(agent), estimate_tokens(request.tools)
     overflow, refused_size = None, None
     while True:
-        messages, size = _fitted(request.messages, limit - for_tools)
+        messages, size = _fitted(request.messages, limit - for_tools, refused=bool(overflow))
         if overflow and size == refused_size:
             raise overflow
         # Our estimate can be a third too high, so only a clear excess is refused.
@@ -52,16 +54,27 @@ def trim(request: ModelRequest, proceed: Proceed) -> Any:
             overflow, refused_size, limit = error, size, for_tools + size // 2
         else:
             if overflow:  # later requests start below the size that was refused
-                learned[llm] = for_tools + (refused_size or 0) * 3 // 4
+                agent.memory["trim"] = llm, for_tools + (refused_size or 0) * 3 // 4
             return reply
 
 
-def _fitted(messages: list[Message], room: int) -> tuple[list[Message], int]:
+def context_limit(agent: Agent) -> int:
+    limit = agent.max_context_tokens or agent.llm.context_tokens - RESERVE
+    llm, learned = agent.memory.get("trim", (None, limit))
+    return min(limit, int(learned)) if llm is agent.llm else limit
+
+
+def _fitted(messages: list[Message], room: int, refused: bool) -> tuple[list[Message], int]:
     """The messages to send, and their size."""
     could_fit = len(messages) * SMALLEST_MESSAGE <= room  # saves measuring a very long history
     if could_fit and (size := estimate_tokens(messages)) <= room:
         return messages, size
-    fitted = _with_shorter_results(_without_old_questions(messages, room), room)
+    recent = _without_old_questions(messages, room)
+    fitted = _with_shorter_results(recent, room)
+    if (size := estimate_tokens(fitted)) <= room or refused:
+        return fitted, size
+    # No cut is enough, so the results are not what fills the context, and short ones stay whole.
+    fitted = _with_shorter_results(recent, room, SHORT_RESULT)
     return fitted, estimate_tokens(fitted)
 
 
@@ -81,11 +94,13 @@ def _without_old_questions(messages: list[Message], room: int) -> list[Message]:
     return system + messages[start:]
 
 
-def _with_shorter_results(messages: list[Message], room: int) -> list[Message]:
+def _with_shorter_results(
+    messages: list[Message], room: int, shortest: int = SHORTEST_RESULT
+) -> list[Message]:
     longest = max(len(m["content"]) if m["role"] == "tool" else 0 for m in messages)
     limit = 2 ** longest.bit_length()  # a power of two, so that the next request cuts alike
     fitted = messages
-    while estimate_tokens(fitted) > room and limit > SHORTEST_RESULT:
+    while estimate_tokens(fitted) > room and limit > shortest:
         limit //= 2
         fitted = [
             m | {"content": shortened(m["content"], limit)} if m["role"] == "tool" else m

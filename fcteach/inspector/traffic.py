@@ -135,7 +135,8 @@ def _continued(step: Step, found: dict[int, list[Step]]) -> int | None:
         if _is_retry(step, last):
             return number
         extends = 0 < last.length < step.length and sent[: last.length] == last.sent
-        score = int(extends) + 2 * int(spoken is not None and _holds(sent, spoken, last))
+        holds = _holds(sent, spoken, last) if spoken else _answers(step, last)
+        score = int(extends) + 2 * int(holds)
         if score > best_score:
             best, best_score = number, score
         if score == 3:
@@ -148,3 +149,9 @@ def _holds(sent: list[Any], spoken: Any, last: Step) -> bool:
     if not last.reply or gist(spoken)[-1:] != gist(last.reply)[-1:]:
         return False
     return "tool_calls" in last.reply or (last.length > 0 and last.sent[-1] in sent)
+
+
+def _answers(step: Step, last: Step) -> bool:
+    """For a history that has lost the reply itself, and ends in one of its results."""
+    ids = [call["id"] for call in (last.reply or {}).get("tool_calls", ())]
+    return step.length > 0 and step.as_chat(step.sent[-1]).get("tool_call_id") in ids

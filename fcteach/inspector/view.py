@@ -19,7 +19,6 @@ from fcteach.inspector.steps import Step, list_steps, trace_steps, worth_seeing
 from fcteach.inspector.terminal import round_text
 from fcteach.models.llm import LLM
 from fcteach.pairing.reading import read_document
-from fcteach.run import Run
 from fcteach.saved import Saved
 from fcteach.storage import FilePath
 from fcteach.text import visible
@@ -57,7 +56,7 @@ class Inspector(Shown):
         provider: str | None = None,
         conversation: int | None = None,
     ) -> None:
-        source = source.agent if isinstance(source, Run) else source
+        source = getattr(source, "agent", source)  # a run, a game, a playground or a trial
         self.agent = source if isinstance(source, Agent) else None
         self.provider, self.forks = provider, list[Agent]()
         self.source = _readable(self.agent.trace if self.agent else source, provider)

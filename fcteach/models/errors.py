@@ -59,6 +59,10 @@ class ModelError(Exception):
         super().__init__(f"{self.cause}\n{next_step.format(key=key)}")
 
 
+class EmptyReply(ModelError):
+    """The server did its part, and the model said nothing."""
+
+
 class Refusal(Exception):
     """An error as the server sent it, with any status, even 200."""
 

@@ -17,7 +17,7 @@ import openai
 from pydantic_core import to_json
 
 from fcteach.models import chat, responses
-from fcteach.models.errors import ModelError, Refusal
+from fcteach.models.errors import EmptyReply, ModelError, Refusal
 from fcteach.models.providers import Provider
 from fcteach.models.reply import Message, Reply
 from fcteach.models.stream import Draft, events
@@ -76,15 +76,10 @@ class LLM:
                 body.pop(key, None)
         if self.provider.name == "mistral":  # it refuses the option, and reports usage without it
             body.pop("stream_options", None)
-        with self._failures_explained(), closing(self._post(api.PATH, body)) as response:
-            streamed = not re.search("json|html", response.headers.get("content-type", ""))
-            if draft and streamed:
-                document = api.read_stream(events(response.iter_bytes(), on_pause), draft)
-            else:
-                document = json.loads(response.read())
-            reply: Reply = api.read_reply(document)
-        if draft and not streamed:  # some servers ignore `stream`
-            draft.add(reply.message)
+        with self._failures_explained():
+            response = self._post(api.PATH, body)
+        with closing(response):
+            reply = self._read(response, draft, on_pause)
         reply.model, reply.origin = self.label, self.origin
         written = reply.usage and reply.usage["completion_tokens"]
         if written and any(written == body.get(limit) for limit in OUTPUT_LIMITS):
@@ -123,13 +118,33 @@ class LLM:
         response: httpx2.Response = wait_for(in_background(post)) if DEAF_SOCKETS else post()
         return response
 
+    def _read(
+        self, response: httpx2.Response, draft: Draft | None, on_pause: Callable[[], None]
+    ) -> Reply:
+        api, kind = APIS[self.api], response.headers.get("content-type", "")
+        streamed = not re.search("json|html", kind)
+        try:
+            if draft and streamed:  # it calls your code, whose failures are not the server's
+                document = api.read_stream(self._events(response, on_pause), draft)
+            else:
+                with self._failures_explained():
+                    document = json.loads(response.read())
+            reply: Reply = api.read_reply(document)
+        except Refusal as refusal:
+            raise refusal.explained(self.provider) from None
+        if draft and not streamed:  # some servers ignore `stream`
+            draft.add(reply.message)
+        return reply
+
+    def _events(self, response: httpx2.Response, on_pause: Callable[[], None]) -> Iterator[Any]:
+        with self._failures_explained():
+            yield from events(response.iter_bytes(), on_pause)
+
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:
         # `from None` throughout: the SDK's own exception may quote a key.
         try:
             yield
-        except Refusal as refusal:
-            raise refusal.explained(self.provider) from None
         except openai.APIStatusError as error:
             sent = Refusal(error.body, error.status_code, error.response.headers)
             raise sent.explained(self.provider) from None
@@ -151,7 +166,7 @@ def _usable(reply: Reply) -> Reply:
     if reply.finish_reason == "content_filter":
         raise ModelError("The server's content filter withheld the reply.", "filtered")
     if reply.finish_reason == "length":
-        raise ModelError(
+        raise EmptyReply(
             "The model reached its output limit before it said anything.", "bad_request"
         )
-    raise ModelError("The reply holds neither text nor calls.")
+    raise EmptyReply("The reply holds neither text nor calls.")

@@ -57,7 +57,8 @@ class DraftCall:
     vendor: Message = field(default_factory=dict)
 
     def is_whole(self) -> bool:
-        return _whole("".join(self.arguments)) is not None
+        ending = "".join(self.arguments[-1:]).rstrip()[-1:]
+        return ending in ("}", "") and _whole("".join(self.arguments)) is not None
 
 
 def _whole(arguments: str) -> Any:
@@ -144,7 +145,26 @@ def _merge(fields: Message, key: str, value: Any) -> None:
     if isinstance(value, dict) and isinstance(earlier, dict):
         for inner in value:
             _merge(earlier, inner, value[inner])
-    elif isinstance(value, str | list) and type(earlier) is type(value):
+    elif isinstance(value, list) and isinstance(earlier, list):
+        for block in value:
+            _add_block(earlier, block)
+    elif isinstance(value, str) and isinstance(earlier, str):
         fields[key] += value
     elif value is not None:
         fields[key] = value
+
+
+def _add_block(blocks: list[Any], block: Any) -> None:
+    """OpenRouter sends one block of reasoning as many, and its signature is of the whole text."""
+    match blocks[-1:], block:
+        case [{"type": kind} as last], {"type": "reasoning.text" | "reasoning.summary"} if (
+            kind,
+            last.get("index"),
+        ) == (block["type"], block.get("index")) and not last.get("signature"):
+            for key, value in block.items():
+                if key in ("text", "summary"):
+                    _merge(last, key, value)
+                elif value is not None:
+                    last[key] = value
+        case _:
+            blocks.append(block)

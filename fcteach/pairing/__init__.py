@@ -4,8 +4,8 @@
 a copy, so `check` and `repair` cannot disagree: one keeps the reports, the other the copy.
 """
 
-from fcteach.pairing.mending import fresh_id, repair
+from fcteach.pairing.mending import adapted, fresh_id, repair
 from fcteach.pairing.problem import Problem
 from fcteach.pairing.rules import LEGAL_NAME, check
 
-__all__ = ["LEGAL_NAME", "Problem", "check", "fresh_id", "repair"]
+__all__ = ["LEGAL_NAME", "Problem", "adapted", "check", "fresh_id", "repair"]

@@ -12,9 +12,11 @@ from fcteach import items
 from fcteach.items import Json
 from fcteach.pairing import rules
 from fcteach.pairing.pairs import Call, pair
+from fcteach.pairing.problem import Problem
 from fcteach.pairing.quirks import adapt, quirks_of
-from fcteach.pairing.reading import read_document, read_messages
+from fcteach.pairing.reading import as_message, entries, read_document
 from fcteach.pairing.rules import as_text
+from fcteach.text import copied
 
 NO_RESULT = "Error: no result was recorded. Whether this call ran, and its outcome, are unknown."
 GUESSED = "[Uncertain: this result was out of place or had another id. It may not be this call's.]"
@@ -29,7 +31,7 @@ def repair(messages: object, provider: str | None = None) -> list[Json]:
     Takes whatever `check` takes. Responses items come back as items.
     """
     document = read_document(messages)
-    listed = read_messages(document)
+    listed = [as_message(entry) for entry in entries(document)]
     if not rules.check(document, provider):
         return listed
     if rules.is_responses(document, listed):
@@ -37,10 +39,22 @@ def repair(messages: object, provider: str | None = None) -> list[Json]:
         if items.are_items(listed):  # Otherwise only plain messages are left.
             return listed
     mended = _mended(listed)
-    for problem in reversed([*adapt(mended, quirks_of(provider))]):
-        if problem.rule == "role_order" and problem.found == "tool":
-            mended.insert(problem.index, {"role": "assistant", "content": NO_REPLY})
+    _adapt(mended, provider)
     return mended
+
+
+def adapted(messages: list[Json], provider: str) -> list[Json]:
+    """`repair` for JSON that meets the common rules already, as an agent's history does."""
+    copy = copied(messages)
+    return copy if _adapt(copy, provider) else messages
+
+
+def _adapt(messages: list[Json], provider: str | None) -> list[Problem]:
+    problems = [*adapt(messages, quirks_of(provider))]
+    for problem in reversed(problems):
+        if problem.rule == "role_order" and problem.found == "tool":
+            messages.insert(problem.index, {"role": "assistant", "content": NO_REPLY})
+    return problems
 
 
 def fresh_id(taken: Collection[str]) -> str:

@@ -53,14 +53,14 @@ def read_arguments(arguments: object, schema: Schema, hidden: Container[str]) ->
 def _read(value: Any, node: Schema, path: Path, mistakes: list[str]) -> Any:
     if type(value) not in _JSON_TYPES or len(mistakes) > _MAX_SHOWN:
         return value  # not from a model: your own code may pass a date or an enum as it is
-    if not _fits(value, node):
+    if not fits(value, node):
         reread = _reread(value)
-        if reread is value or not _fits(reread, node):
+        if reread is value or not fits(reread, node):
             mistakes.append(mistake(path, f"expected {_allowed(node)}, got {_shown(value)}"))
             return value
         value = reread
     if branches := branches_of(node):
-        value = _read_as_one_of(value, [it for it in branches if _fits(value, it)], path, mistakes)
+        value = _read_as_one_of(value, [it for it in branches if fits(value, it)], path, mistakes)
     if isinstance(value, dict):
         return _read_object(value, node, path, mistakes)
     if isinstance(value, list):
@@ -105,7 +105,7 @@ def _read_object(
         if part is False:
             known = ", ".join(properties) or "none"
             mistakes.append(mistake((*path, name), f"unknown name (allowed: {known})"))
-        elif value is not None or name in required or name not in properties or _fits(None, part):
+        elif value is not None or name in required or name not in properties or fits(None, part):
             values[name] = _read(value, part, (*path, name), mistakes)
     for name in required:
         if name not in given:
@@ -114,7 +114,7 @@ def _read_object(
     return values
 
 
-def _fits(value: Any, node: Schema) -> bool:
+def fits(value: Any, node: Schema) -> bool:
     """Whether the type is right and the value is among the choices. Contents are not looked at."""
     kind, types = _JSON_TYPES[type(value)], types_of(node)
     if kind == "number" and not math.isfinite(value):
@@ -127,7 +127,7 @@ def _fits(value: Any, node: Schema) -> bool:
         # To Python, True equals 1.
         return any(it == value and isinstance(it, bool) == (kind == "boolean") for it in choices)
     branches = branches_of(node)
-    return not branches or any(_fits(value, branch) for branch in branches)
+    return not branches or any(fits(value, branch) for branch in branches)
 
 
 def _reread(value: Any) -> Any:

@@ -10,6 +10,7 @@ import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
@@ -24,6 +25,8 @@ from fcteach.tools.toolbox import Toolbox
 
 Place = str | os.PathLike[str] | ModuleType
 Plugin = tuple[str, Callable[[], Any]]  # its name, and how to load it
+
+_imported: dict[Path, dict[str, ModuleType]] = {}  # from each folder of plugins
 
 
 def discover(places: Iterable[Place], group: str | None) -> Toolbox:
@@ -55,18 +58,40 @@ def import_from(folder: Path, name: str) -> ModuleType:
     """The module of that name in the folder, even if another module is imported by that name."""
     top = name.partition(".")[0]
     local = PathFinder.find_spec(top, [str(folder)])
-    # While it loads, a module can import its neighbours, as a script can.
-    sys.path.append(str(folder))
-    try:
-        usual = sys.modules[top].__spec__ if top in sys.modules else find_spec(top)
+    usual = sys.modules[top].__spec__ if top in sys.modules else find_spec(top) or local
+    with _among_neighbours(folder):
         if local is None or (usual and _location(usual) == _location(local)):
             return importlib.import_module(name)
         package = ModuleSpec(f"fcteach_plugins_{zlib.crc32(bytes(folder)):x}", None)
         package.submodule_search_locations = [str(folder)]
         sys.modules.setdefault(package.name, module_from_spec(package))
         return importlib.import_module(f"{package.name}.{name}")
+
+
+@contextmanager
+def _among_neighbours(folder: Path) -> Iterator[None]:
+    """A module can import its neighbours, as a script can, and not another folder's namesakes."""
+
+    def is_here(name: str) -> bool:
+        return PathFinder.find_spec(name.partition(".")[0], [str(folder)]) is not None
+
+    own = _imported.setdefault(folder, {})
+    aside = {
+        name: sys.modules.pop(name)
+        for modules in _imported.values()
+        for name, module in (modules.items() if modules is not own else ())
+        if sys.modules.get(name) is module and is_here(name)
+    }
+    sys.modules.update({name: own[name] for name in aside.keys() & own.keys()})
+    count = len(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
     finally:
         sys.path.remove(str(folder))
+        for name in filter(is_here, [*sys.modules][count:]):
+            own[name] = sys.modules[name]
+        sys.modules.update(aside)
 
 
 def _location(spec: ModuleSpec) -> list[str]:

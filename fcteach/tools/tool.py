@@ -14,7 +14,7 @@ from typing import Any, overload
 from pydantic import ValidationError
 
 from fcteach.pairing import LEGAL_NAME
-from fcteach.text import as_json
+from fcteach.text import as_json, estimate_tokens
 from fcteach.tools.context import Context
 from fcteach.tools.functions import documentation, layers, name_of
 from fcteach.tools.options import DEFAULT_TIMEOUT, OPTIONS, Options
@@ -65,6 +65,7 @@ class Tool(Options):
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{self.name} cannot be a tool: {error}") from error
         self.schema = self._wrapped_schema()
+        self.tokens = estimate_tokens(self.schema)
 
     @classmethod
     def from_schema(
