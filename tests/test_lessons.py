@@ -1,3 +1,4 @@
+import ast
 import re
 import runpy
 import subprocess
@@ -135,6 +136,17 @@ def test_one_cell_is_live_and_says_how_many_requests_it_makes(source):
     assert [cell for cell in cells if re.search(r"^[^#]*fc\.connect\(\)", cell.source, re.M)] == [
         live
     ]
+
+
+def test_the_hardened_loop_gathers_the_functions_that_the_lesson_checked():
+    def functions(cells):
+        nodes = [node for cell in cells for node in ast.parse(cell.source).body]
+        return {node.name: ast.dump(node) for node in nodes if isinstance(node, ast.FunctionDef)}
+
+    cells = code(built(build.SOURCE / "09_hardened.py", ""))
+    (whole,) = [index for index, cell in enumerate(cells) if "hardened-loop" in build.tags(cell)]
+    steps, gathered = functions(cells[:whole]), functions([cells[whole]])
+    assert [name for name in gathered if gathered[name] != steps.get(name)] == ["get_weather"]
 
 
 def test_there_are_twelve_lessons_and_the_start_page_links_to_each():

@@ -32,6 +32,7 @@ import matplotlib.pyplot as plt
 import openai
 from fcteach import practice
 from fcteach.course import examples
+from fcteach.course.waiting import with_progress
 from fcteach.i18n import say
 
 # %% [markdown]
@@ -246,11 +247,11 @@ print(try_loop(report_as_system))
 #
 # `remember` already gives each call one result, straight after it. But it stores the reply as it
 # came, and servers check the history too: a repeated id, a name with a dot, or arguments that are
-# not JSON would break every later request. So mend those three in the stored copy, and leave the
+# not JSON would break every later request. So mend those three before you store it, and leave the
 # rest alone. Some providers refuse a history that has lost their own fields, such as DeepSeek's
 # `reasoning_content`.
 #
-# <!-- zh 0677c7f7 -->
+# <!-- zh 11872d59 -->
 # 这样一来调用就没有结果了，得到的是 400。失败本身**就是**结果，应该写进 tool 消息。
 #
 # ### 2. 配对
@@ -260,18 +261,15 @@ print(try_loop(report_as_system))
 
 # %%
 def remember(messages, reply, results):
-    message = reply.to_dict(warnings=False)  # whole, with fields such as reasoning_content
-    messages.append(message)
-    used = set()
-    for call, stored, result in zip(reply.tool_calls, message["tool_calls"], results, strict=True):
-        if not call.id or call.id in used:
-            stored["id"] = f"call{len(messages):05}"
-        used.add(stored["id"])
-        stored["function"] |= {
-            "name": re.sub(r"[^a-zA-Z0-9_-]", "_", call.function.name or "_")[:64],
-            "arguments": json.dumps(arguments_of(call) or {}, ensure_ascii=False),
-        }
-        messages.append({"role": "tool", "tool_call_id": stored["id"], "content": result})
+    ids = [call.id for call in reply.tool_calls]
+    for position, call in enumerate(reply.tool_calls):
+        if not call.id or ids.count(call.id) > 1:
+            call.id = f"call{len(messages) + position:05}"
+        call.function.name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.function.name or "_")[:64]
+        call.function.arguments = json.dumps(arguments_of(call) or {}, ensure_ascii=False)
+    messages.append(reply.to_dict())  # whole, with fields such as reasoning_content
+    for call, result in zip(reply.tool_calls, results, strict=True):
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
 
 for fault in ["bad_json", "illegal_name", "duplicate_ids", "empty_ids"]:
@@ -281,32 +279,30 @@ for fault in ["bad_json", "illegal_name", "duplicate_ids", "empty_ids"]:
 # ### 3. Timeout
 #
 # Python cannot kill a thread, and leaving `with ThreadPoolExecutor()` waits for every one, so a
-# pool gives no timeout. Use daemon threads, and stop waiting at a deadline. The tool may still
-# finish later, so tell the model that the outcome is *unknown*. If it hears "failed", it may pay
-# again.
+# pool alone gives no timeout. Run each tool on a daemon thread, which does not keep the program from
+# exiting, and let the pool wait for it only so long. The tool may still finish later, so tell the
+# model that the outcome is *unknown*. If it hears "failed", it may pay again.
 #
-# <!-- zh e900b4c3 -->
+# <!-- zh 87b10747 -->
 # ### 3. 超时
 #
-# Python 杀不掉线程，而退出 `with ThreadPoolExecutor()` 时会等所有线程结束，所以线程池做不了超时。改用守护线程（daemon），到了截止时间就不再等。工具之后仍有可能执行完，所以要告诉模型结果**未知**；如果说“失败了”，它可能会再付一次款。
+# Python 杀不掉线程，而退出 `with ThreadPoolExecutor()` 时会等所有线程结束，所以光靠线程池做不了超时。把每个工具放进一个守护线程（daemon，不会妨碍程序退出），线程池只等它一段时间，到点就不再等。工具之后仍有可能执行完，所以要告诉模型结果**未知**；如果说“失败了”，它可能会再付一次款。
 
 # %%
-TOOL_SECONDS = 0.3  # short, for this check
+TOOL_SECONDS = 0.1  # short, for this check
+
+
+def run_watched(functions, call):
+    done = []
+    thread = threading.Thread(target=lambda: done.append(run_call(functions, call)), daemon=True)
+    thread.start()
+    thread.join(TOOL_SECONDS)
+    return done[0] if done else "Error: timed out. The outcome is unknown, so do not repeat it."
 
 
 def run_calls(functions, calls):
-    results = ["Error: timed out. The outcome is unknown, so do not call it again."] * len(calls)
-
-    def work(position):
-        results[position] = run_call(functions, calls[position])
-
-    threads = [threading.Thread(target=work, args=[n], daemon=True) for n in range(len(calls))]
-    deadline = time.monotonic() + TOOL_SECONDS
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-    return list(results)  # a copy, so that a late result changes nothing
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        return list(pool.map(lambda call: run_watched(functions, call), calls))
 
 
 answer = try_loop(run_agent, lambda city: time.sleep(5))
@@ -318,37 +314,28 @@ print(answer)
 # ### 4. Call log
 #
 # When a user asks "why was I charged?", you need what the model asked for and what it was told, the
-# refused calls included. `%r` keeps a line break in an argument from forging an entry. The log is
-# silent until you give it a handler; in a script, `logging.basicConfig(level=logging.INFO)` does
-# that.
+# refused calls included. Log a call before it runs, in case it never returns. `%r` keeps a line
+# break in an argument from forging an entry. The log is silent until you give it a handler; in a
+# script, `logging.basicConfig(level=logging.INFO)` does that.
 #
-# <!-- zh 09b12105 -->
+# <!-- zh 0d778a22 -->
 # ### 4. 调用日志
 #
-# 用户来问“为什么扣了我的钱”时，你得查得到模型请求了什么、得到了什么答复，被拒绝的调用也不例外。用 `%r` 是为了防止参数里的换行伪造出一条日志。没有 handler 时日志不会输出；在脚本里加一句 `logging.basicConfig(level=logging.INFO)` 即可。
+# 用户来问“为什么扣了我的钱”时，你得查得到模型请求了什么、得到了什么答复，被拦下的调用也不例外。调用要在执行之前就记下来，因为它可能永远不返回。用 `%r` 是为了防止参数里的换行伪造出一条日志。没有 handler 时日志不会输出；在脚本里加一句 `logging.basicConfig(level=logging.INFO)` 即可。
 
 
 # %%
-def run_logged(functions, calls):
-    for call in calls:  # before it runs, in case it never returns
-        log.info("call %r %r %.200r", call.id, call.function.name, call.function.arguments)
-    results = run_calls(functions, calls)
-    for call, result in zip(calls, results, strict=True):
-        log.info("result %r %.200r", call.id, result)
-    return results
+def run_watched(functions, call):
+    log.info("call %r %r %.200r", call.id, call.function.name, call.function.arguments)
+    done = []
+    thread = threading.Thread(target=lambda: done.append(run_call(functions, call)), daemon=True)
+    thread.start()
+    thread.join(TOOL_SECONDS)
+    result = done[0] if done else "Error: timed out. The outcome is unknown, so do not repeat it."
+    log.info("result %r %.200r", call.id, result)
+    return result
 
 
-def run_agent(llm, functions, schemas, question):
-    messages = [{"role": "user", "content": question}]
-    for _ in range(5):
-        reply = ask_model(llm, messages, tools=schemas)
-        if not reply.tool_calls:
-            return reply.content
-        remember(messages, reply, run_logged(functions, reply.tool_calls))
-    return "Stopped: no answer after 5 rounds."
-
-
-# %%
 written = io.StringIO()
 log.handlers = [logging.StreamHandler(written)]
 log.setLevel(logging.INFO)
@@ -361,12 +348,12 @@ print(written.getvalue())
 # %% [markdown]
 # ### 5. Retry
 #
-# A 429, a 5xx or a dropped connection may pass, so wait and send the *same request* again. Never
+# A 429, a 5xx or a dropped connection may be brief, so wait and send the *same request* again. Never
 # start the whole question again, since that would run its tools again. Wait as long as
-# `Retry-After` says, or else twice as long each time, and give up in the end. A 400, a wrong key
-# and an empty account will not pass.
+# `Retry-After` says, or else twice as long each time, and give up in the end. Waiting does not
+# help with a 400, a wrong key or an empty account.
 #
-# <!-- zh b600edc9 -->
+# <!-- zh e214a899 -->
 # ### 5. 重试
 #
 # 429、5xx 和连接中断可能过一会儿就好，所以等一等，把**同一个请求**再发一次。千万不要把整个问题从头再来，那样工具也会再执行一遍。服务端给了 `Retry-After` 就照它等，否则每次等待时间翻倍，次数用完就放弃。400、key 不对、余额不足，重试也没用。
@@ -403,13 +390,13 @@ assert "CRASH" in try_loop(run_agent, faults="no_credit")
 # A model's *context window* holds only so many tokens, and a request that does not fit gets a 400.
 # Keeping "the last ten messages" is no cure: one result can be too long alone, and the cut can part
 # a result from its call. Dropping a call with its result is legal, but the model forgets that it
-# made the call. So keep every message, and shorten the longest results. Three bytes to a token is a
-# safe guess for English and Chinese.
+# made the call. So keep every message, and cut the middle out of the longest result until the list
+# fits. Three bytes to a token is a safe guess for English and Chinese.
 #
-# <!-- zh 13fca7a1 -->
+# <!-- zh c795d004 -->
 # ### 6. 按 token 裁剪
 #
-# 模型的**上下文窗口**只装得下一定数量的 token，请求放不下就会得到 400。“只留最近十条消息”解决不了问题：一条结果就可能超长，而且这一刀可能把结果和它的调用切开。把调用连同结果一起删掉虽然合法，但模型会忘记自己调用过。所以消息一条不删，只把最长的结果截短。按三个字节一个 token 估算，对中英文都偏保守。
+# 模型的**上下文窗口**只装得下一定数量的 token，请求放不下就会得到 400。“只留最近十条消息”解决不了问题：一条结果就可能超长，而且这一刀可能把结果和它的调用切开。把调用连同结果一起删掉虽然合法，但模型会忘记自己调用过。所以消息一条不删，每次把最长的那条结果挖掉中间一半，直到装得下为止。按三个字节一个 token 估算，对中英文都偏保守。
 
 
 # %%
@@ -417,29 +404,24 @@ def tokens(messages):
     return len(json.dumps(messages, ensure_ascii=False).encode()) // 3
 
 
-def shortened(message, keep):
-    text = message.get("content")
-    if message["role"] != "tool" or len(text) <= 2 * keep:
-        return message
-    return message | {"content": f"{text[:keep]} [... shortened ...] {text[-keep:]}"}
-
-
-def trimmed(messages, budget):
-    fitted, keep = messages, tokens(messages) * 3
-    while tokens(fitted) > budget and keep > 50:
-        keep //= 2
-        fitted = [shortened(message, keep) for message in messages]
-    return fitted
+def trim(messages, budget):
+    results = [message for message in messages if message["role"] == "tool"]
+    while results and tokens(messages) > budget:
+        longest = max(results, key=lambda result: len(result["content"]))
+        text, keep = longest["content"], len(longest["content"]) // 4
+        if keep < 25:  # nothing is left that is worth cutting
+            break
+        longest["content"] = f"{text[:keep]} [... shortened ...] {text[-keep:]}"
 
 
 # %% [markdown]
 # The budget is a guess too, so the server has the last word. If it says that the request is too
-# long, halve it and send it again. The practice model, like OpenAI, gives this the code
-# `context_length_exceeded`, but other providers do not, hence the pattern. Any other 400 is a bug,
-# and must be raised.
+# long, aim for half the size and send it again, until trimming can do no more. Providers word this
+# error differently, hence the pattern. Any other 400 is a bug, and must be raised. In the check,
+# `context_tokens=` gives the practice model a small window.
 #
-# <!-- zh 97a5adfc -->
-# 预算也只是估计，最终还得听服务端的：它说请求太长，就砍掉一半再发。练习模型和 OpenAI 一样，用错误码 `context_length_exceeded` 表示这种情况，但别的服务商未必，所以只好匹配文本。其他 400 都是程序的 bug，必须抛出来。
+# <!-- zh 7516d816 -->
+# 预算也只是估计，最终还得听服务端的：它说请求太长，就以一半的长度为目标裁剪后再发，直到裁不动为止。各家服务商对这个错误的措辞不同，所以只好匹配文本。其他 400 都是程序的 bug，必须抛出来。检查里的 `context_tokens=` 用来给练习模型设一个很小的窗口。
 
 # %%
 MAX_TOKENS = 100_000
@@ -447,15 +429,15 @@ TOO_LONG = re.compile(r"context.(length|window|size)|too long|token count|reduce
 
 
 def ask_model(llm, messages, **options):
-    request = trimmed(messages, MAX_TOKENS)
+    budget = MAX_TOKENS
     while True:
+        trim(messages, budget)
         try:
-            return send(llm, request, **options).choices[0].message
+            return send(llm, messages, **options).choices[0].message
         except openai.BadRequestError as error:
-            shorter = trimmed(messages, tokens(request) // 2)
-            if not TOO_LONG.search(str(error)) or tokens(shorter) >= tokens(request):
+            if not TOO_LONG.search(str(error)) or tokens(messages) > budget:
                 raise
-            request = shorter
+            budget = tokens(messages) // 2
 
 
 def long_report(city):
@@ -486,7 +468,7 @@ def run_agent(llm, functions, schemas, question):
         reply = ask_model(llm, messages, tools=schemas)
         if not reply.tool_calls:
             return reply.content
-        remember(messages, reply, run_logged(functions, reply.tool_calls))
+        remember(messages, reply, run_calls(functions, reply.tool_calls))
     return f"[Stopped after {MAX_ROUNDS} rounds] {ask_model(llm, messages).content or ''}"
 
 
@@ -514,7 +496,7 @@ def roll_back_always(llm, functions, schemas, question):
         reply = ask_model(llm, messages, tools=schemas)
         if not reply.tool_calls:
             return reply.content
-        results = run_logged(functions, reply.tool_calls)
+        results = run_calls(functions, reply.tool_calls)
         if not any(result.startswith("Error:") for result in results):
             remember(messages, reply, results)
 
@@ -562,7 +544,7 @@ def run_agent(llm, functions, schemas, question):
         reply = ask_model(llm, messages, tools=schemas)
         if not reply.tool_calls:
             return reply.content
-        results = run_logged(functions, reply.tool_calls)
+        results = run_calls(functions, reply.tool_calls)
         failed = any(result.startswith("Error:") for result in results)
         only_reads = all(call.function.name in READ_ONLY for call in reply.tool_calls)
         if failed and only_reads and not rolled_back:
@@ -594,6 +576,7 @@ import random
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from inspect import signature
 
 import fcteach as fc
@@ -637,43 +620,32 @@ def run_call(functions, call):  # 1. always a string
         return f"Error: the tool failed with {type(error).__name__}."
 
 
-def run_calls(functions, calls):  # 3. timeout
-    results = ["Error: timed out. The outcome is unknown, so do not call it again."] * len(calls)
-
-    def work(position):
-        results[position] = run_call(functions, calls[position])
-
-    threads = [threading.Thread(target=work, args=[n], daemon=True) for n in range(len(calls))]
-    deadline = time.monotonic() + TOOL_SECONDS
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-    return list(results)
-
-
-def run_logged(functions, calls):  # 4. call log
-    for call in calls:  # before it runs, in case it never returns
-        log.info("call %r %r %.200r", call.id, call.function.name, call.function.arguments)
-    results = run_calls(functions, calls)
-    for call, result in zip(calls, results, strict=True):
-        log.info("result %r %.200r", call.id, result)
-    return results
-
-
 def remember(messages, reply, results):  # 2. pairing
-    message = reply.to_dict(warnings=False)  # whole, with fields such as reasoning_content
-    messages.append(message)
-    used = set()
-    for call, stored, result in zip(reply.tool_calls, message["tool_calls"], results, strict=True):
-        if not call.id or call.id in used:
-            stored["id"] = f"call{len(messages):05}"
-        used.add(stored["id"])
-        stored["function"] |= {
-            "name": re.sub(r"[^a-zA-Z0-9_-]", "_", call.function.name or "_")[:64],
-            "arguments": json.dumps(arguments_of(call) or {}, ensure_ascii=False),
-        }
-        messages.append({"role": "tool", "tool_call_id": stored["id"], "content": result})
+    ids = [call.id for call in reply.tool_calls]
+    for position, call in enumerate(reply.tool_calls):
+        if not call.id or ids.count(call.id) > 1:
+            call.id = f"call{len(messages) + position:05}"
+        call.function.name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.function.name or "_")[:64]
+        call.function.arguments = json.dumps(arguments_of(call) or {}, ensure_ascii=False)
+    messages.append(reply.to_dict())  # whole, with fields such as reasoning_content
+    for call, result in zip(reply.tool_calls, results, strict=True):
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+
+def run_watched(functions, call):  # 3. timeout, 4. call log
+    log.info("call %r %r %.200r", call.id, call.function.name, call.function.arguments)
+    done = []
+    thread = threading.Thread(target=lambda: done.append(run_call(functions, call)), daemon=True)
+    thread.start()
+    thread.join(TOOL_SECONDS)
+    result = done[0] if done else "Error: timed out. The outcome is unknown, so do not repeat it."
+    log.info("result %r %.200r", call.id, result)
+    return result
+
+
+def run_calls(functions, calls):
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        return list(pool.map(lambda call: run_watched(functions, call), calls))
 
 
 def send(llm, messages, **options):  # 5. retry
@@ -697,31 +669,26 @@ def tokens(messages):
     return len(json.dumps(messages, ensure_ascii=False).encode()) // 3
 
 
-def shortened(message, keep):
-    text = message.get("content")
-    if message["role"] != "tool" or len(text) <= 2 * keep:
-        return message
-    return message | {"content": f"{text[:keep]} [... shortened ...] {text[-keep:]}"}
-
-
-def trimmed(messages, budget):  # 6. trimming by tokens
-    fitted, keep = messages, tokens(messages) * 3
-    while tokens(fitted) > budget and keep > 50:
-        keep //= 2
-        fitted = [shortened(message, keep) for message in messages]
-    return fitted
+def trim(messages, budget):  # 6. trimming by tokens
+    results = [message for message in messages if message["role"] == "tool"]
+    while results and tokens(messages) > budget:
+        longest = max(results, key=lambda result: len(result["content"]))
+        text, keep = longest["content"], len(longest["content"]) // 4
+        if keep < 25:  # nothing is left that is worth cutting
+            break
+        longest["content"] = f"{text[:keep]} [... shortened ...] {text[-keep:]}"
 
 
 def ask_model(llm, messages, **options):
-    request = trimmed(messages, MAX_TOKENS)
+    budget = MAX_TOKENS
     while True:
+        trim(messages, budget)
         try:
-            return send(llm, request, **options).choices[0].message
+            return send(llm, messages, **options).choices[0].message
         except openai.BadRequestError as error:
-            shorter = trimmed(messages, tokens(request) // 2)
-            if not TOO_LONG.search(str(error)) or tokens(shorter) >= tokens(request):
+            if not TOO_LONG.search(str(error)) or tokens(messages) > budget:
                 raise
-            request = shorter
+            budget = tokens(messages) // 2
 
 
 def run_agent(llm, functions, schemas, question):  # 7. round cap, 8. rollback
@@ -731,7 +698,7 @@ def run_agent(llm, functions, schemas, question):  # 7. round cap, 8. rollback
         reply = ask_model(llm, messages, tools=schemas)
         if not reply.tool_calls:
             return reply.content
-        results = run_logged(functions, reply.tool_calls)
+        results = run_calls(functions, reply.tool_calls)
         failed = any(result.startswith("Error:") for result in results)
         only_reads = all(call.function.name in READ_ONLY for call in reply.tool_calls)
         if failed and only_reads and not rolled_back:
@@ -843,10 +810,11 @@ show_source(fc.guards.PRESET["timeout"])
 # ## Is every guard needed?
 #
 # `without=` removes a guard by name. So we can stage each fault with each guard removed, and see
-# what breaks. A fault is a function that returns `True` if the agent behaved well. You can skim
-# these and go to the picture. The first ones are the model's and the server's.
+# what breaks. Each *trial* is a function that stages one fault, and returns `True` if the agent
+# behaved well. You can skim these and go to the picture. The first faults are the model's and the
+# server's.
 #
-# <!-- zh 2a30074e -->
+# <!-- zh ae127379 -->
 # ## 每个守卫都有必要吗？
 #
 # `without=` 可以按名字去掉守卫。于是我们可以逐个去掉守卫，把每种故障都跑一遍，看哪里会坏。每种故障写成一个函数，智能体表现正常就返回 `True`。这几段代码可以略读，直接看后面的图。先是模型和服务端的故障：工具名写错、参数类型不对、没完没了地调用、重复写操作、限流、上下文溢出。
@@ -921,7 +889,7 @@ def secret_in_exception(without):
 
 
 def stuck_tool(without):
-    slow = as_weather(lambda city: time.sleep(1) or "late", timeout=0.01)
+    slow = as_weather(lambda city: time.sleep(0.5) or "late", timeout=0.01)
     return told(ask(without, slow)) != "late"  # the agent did not wait for it
 
 
@@ -950,7 +918,7 @@ def same_lookup_twice(without):
 # an incident.
 #
 # <!-- zh 27d6632d -->
-# 最后是应用做大之后的问题：前置调用失败了、访客调用只有管理员能用的工具（`roles=`）、工具数量超过服务端的上限，以及出事之后一定会被问到的两个问题：执行了什么，发送了什么。
+# 最后是应用做大之后的问题：前置调用失败了、游客调用只有管理员能用的工具（`roles=`）、工具数量超过服务端的上限，以及出事之后一定会被问到的两个问题：执行了什么，发送了什么。
 
 
 # %%
@@ -993,11 +961,11 @@ TRIALS += [private_field, same_lookup_twice, prerequisite_failed, too_many_tools
 TRIALS += [guest_calls_admin_tool, what_ran, what_was_sent]
 
 # %% [markdown]
-# Run them all. With every guard in place, every trial must pass. And removing any one guard must
-# change something: otherwise it is either not tested or not needed.
+# Run them all, which takes a few seconds. With every guard in place, every trial must pass. And
+# removing any one guard must change something: otherwise it is either not tested or not needed.
 #
-# <!-- zh 6ed19f0f -->
-# 全部跑一遍。守卫齐全时，每一项都必须通过；去掉任何一个守卫，都必须有某一项发生变化，否则这个守卫要么没被测到，要么根本不需要。
+# <!-- zh 4a990783 -->
+# 全部跑一遍，需要几秒钟。守卫齐全时，每一项都必须通过；去掉任何一个守卫，都必须有某一项发生变化，否则这个守卫要么没被测到，要么根本不需要。
 
 
 # %%
@@ -1009,8 +977,11 @@ def outcome(trial, without):
 
 
 guards = list(fc.guards.PRESET)
-grid = {(trial, guard): outcome(trial, [guard]) for trial in TRIALS for guard in guards}
-grid |= {(trial, "(nothing)"): outcome(trial, []) for trial in TRIALS}
+grid = {}
+for trial in with_progress(TRIALS):
+    grid[trial, "(nothing)"] = outcome(trial, [])
+    for guard in guards:
+        grid[trial, guard] = outcome(trial, [guard])
 
 for trial in TRIALS:
     assert grid[trial, "(nothing)"] == "survives", trial.__name__
