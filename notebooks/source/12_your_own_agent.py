@@ -18,9 +18,7 @@
 # %%
 import csv
 import json
-import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import find_spec
@@ -78,13 +76,13 @@ def book_flight(city: str) -> dict:
 
 
 # %% [markdown]
-# **SQLite.** `Database` is a `sqlite3` connection with a lock, so that any thread may use it. A
-# bare connection works only on the thread that made it. The agent notices one and runs that tool on
-# the caller's thread (`timeout=None` forces this), but our planner will call from threads of its
-# own.
+# **SQLite.** `Database` is a `sqlite3` connection with a lock, so that any thread may use it. That
+# matters because the agent runs tools on other threads, to time them out. A bare connection works
+# only on the thread that made it: the agent notices one, and runs that tool on the caller's thread
+# with no timeout (`timeout=None` forces this).
 #
-# <!-- zh dc54e5db -->
-# **SQLite。** `Database` 就是加了锁的 `sqlite3` 连接，任何线程都能用。裸连接只能在创建它的线程里用；智能体发现工具持有这种连接时，会改在调用方的线程里执行（也可以用 `timeout=None` 强制如此），但我们的规划器会从自己的线程里发起调用。
+# <!-- zh 66f65263 -->
+# **SQLite。** `Database` 就是加了锁的 `sqlite3` 连接，任何线程都能用。之所以需要它，是因为智能体为了做超时，会把工具放到别的线程里执行。裸连接只能在创建它的线程里用：智能体发现工具持有这种连接时，会改在调用方的线程里执行，也就没有超时了（可以用 `timeout=None` 强制如此）。
 
 # %%
 db = Database("""
@@ -181,100 +179,86 @@ fc.inspect(stepwise)
 #
 # ## A planner
 #
-# Let the model write all the steps at once, with a placeholder such as `"$flight.day"` for a value
-# that it does not have yet: the field `day` of the step named `flight`.
+# Let the model write all the steps at once, each under an id. For a value that it does not have
+# yet, it names the step that will return it: `inputs={"day": "flight"}` takes the argument `day`
+# from the field `day` of that step's result. Our tools give a value the same name throughout.
 #
-# <!-- zh 387c7d41 -->
+# <!-- zh 6d2baa07 -->
 # 没有报错，但用了五轮，每一轮都要等模型，还要把全部历史重发一遍。并行调用（[第 4 课](04_parallel_and_chained.ipynb)）只能省一轮，因为订酒店和找景点都要用航班的日期，写日历又要用到前面所有的结果。中间三轮里模型没做任何决定，只是在抄值，而抄值交给代码就行。
 #
 # ## 规划器
 #
-# 让模型一次写出所有步骤，暂时还不知道的值用占位符表示。比如 `"$flight.day"`，意思是名为 `flight` 的那一步结果里的 `day` 字段。
+# 让模型一次写出所有步骤，每一步起一个 id。暂时还不知道的值，就写明它来自哪一步：`inputs={"day": "flight"}` 表示参数 `day` 取自 `flight` 这一步结果里的 `day` 字段。我们的几个工具对同一个值都用同一个名字。
 
 
 # %%
-def step(id, tool, **arguments):
-    return {"id": id, "tool": tool, "arguments": arguments}
+def step(tool, inputs=None, **arguments):
+    return {"tool": tool, "arguments": arguments, "inputs": inputs or {}}
 
 
 def trip_plan(hotel):
-    day = "$flight.day"
-    return [
-        step("flight", "book_flight", city="Dalian"),
-        step("hotel", "book_hotel", city="Dalian", hotel=hotel, day=day),
-        step("sight", "find_sight", city="Dalian", day=day),
-        step(
-            "calendar", "add_to_calendar", day=day, booking="$hotel.booking", sight="$sight.sight"
-        ),
-    ]
+    day = {"day": "flight"}
+    return {
+        "flight": step("book_flight", city="Dalian"),
+        "hotel": step("book_hotel", inputs=day, city="Dalian", hotel=hotel),
+        "sight": step("find_sight", inputs=day, city="Dalian"),
+        "calendar": step("add_to_calendar", inputs=day | {"booking": "hotel", "sight": "sight"}),
+    }
 
 
 # %% [markdown]
-# The placeholders say which step needs which, so a plan is a graph, and the standard library's
+# The inputs say which step needs which, so a plan is a graph, and the standard library's
 # `graphlib` can put it in order. A plan is the model's text like any other argument: check it
 # before anything runs.
 #
-# <!-- zh 4a534659 -->
-# 占位符说明了哪一步依赖哪一步，所以计划就是一张图，用标准库的 `graphlib` 就能排出顺序。计划和别的参数一样是模型写的，执行之前要先检查。
+# <!-- zh e5d725b8 -->
+# `inputs` 说明了哪一步依赖哪一步，所以计划就是一张图，用标准库的 `graphlib` 就能排出顺序。计划和别的参数一样是模型写的，执行之前要先检查。
 
 
 # %%
 class Step(BaseModel):
-    id: str
     tool: str
-    arguments: dict[str, Any]
-
-
-def placeholders(step):
-    """For example {"day": ("flight", "day")}."""
-    found = {name: re.fullmatch(r"\$(.+)\.(\D\w*)", str(v)) for name, v in step.arguments.items()}
-    return {name: match.groups() for name, match in found.items() if match}
+    arguments: dict[str, Any] = {}
+    inputs: dict[str, str] = {}
 
 
 def in_order(steps):
-    needs = {step.id: {source for source, _ in placeholders(step).values()} for step in steps}
-    if len(needs) < len(steps) or set().union(*needs.values()) - needs.keys():
-        raise fc.ToolError("Give each step its own id, and refer only to those ids.")
-    order = TopologicalSorter(needs)
+    graph = TopologicalSorter({id: step.inputs.values() for id, step in steps.items()})
     try:
-        order.prepare()
-    except CycleError:
-        raise fc.ToolError("These steps wait for each other in a circle.") from None
-    return order
+        return [(id, steps[id]) for id in graph.static_order()]
+    except (CycleError, KeyError):
+        raise fc.ToolError("Each input must be the id of another step, with no circle.") from None
 
 
 # %% [markdown]
-# The planner is one more tool, so it needs no new loop. It runs the steps that are ready side by
-# side, fills in the next ones' placeholders, and goes on. A step that failed is never marked as
-# done, so the steps that need it never become ready.
+# The planner is one more tool, so it needs no new loop. It takes the steps in that order, copies in
+# their inputs, and skips a step that needs one that failed. Most of them are writes, so they run one
+# at a time, as in lesson 4. What a plan saves is rounds.
 #
-# Each step goes through `agent.call` on the *worker*, a second agent that has the real tools and
-# never talks to a model. That keeps validation, timeouts, roles and the audit log. Calling the
-# functions directly would let a plan walk around all of [lesson 7](07_safety.ipynb).
+# Each step goes through `agent.call`, which runs a tool through the guards with no model. The agent
+# here is the *worker*, a second one that has the real tools. That keeps validation, timeouts, roles
+# and the audit log. Calling the functions directly would let a plan walk around all of
+# [lesson 7](07_safety.ipynb).
 #
-# <!-- zh 6a9372bf -->
-# 规划器本身也只是一个工具，不需要另写循环。它并发执行已就绪的步骤，把结果填进后续步骤的占位符，如此往复。失败的步骤不会被标记为完成，依赖它的步骤也就永远不会就绪。
+# <!-- zh f3c1165e -->
+# 规划器本身也只是一个工具，不需要另写循环。它按排好的顺序执行各步，先填入来自前面步骤的值；依赖的步骤失败了，这一步就跳过。这些步骤大多是写操作，所以和第 4 课一样逐个执行。计划省下的是轮数。
 #
-# 每一步都通过 `agent.call` 执行，用的是另一个智能体 `worker`：它持有真正的工具，但从不和模型对话。这样参数校验、超时、角色和审计日志都还在。要是直接调函数，一份计划就能绕过[第 7 课](07_safety.ipynb)的全部防护。
+# 每一步都通过 `agent.call` 执行，它不经过模型，但照样经过所有守卫。这里用的是另一个智能体 `worker`，真正的工具都在它手里。这样参数校验、超时、角色和审计日志都还在。要是直接调函数，一份计划就能绕过[第 7 课](07_safety.ipynb)的全部防护。
 
 
 # %%
-def run_step(worker, step, results):
-    filled = {name: results[id].value.get(key) for name, (id, key) in placeholders(step).items()}
-    return worker.call(step.tool, step.arguments | filled)
-
-
 @fc.tool(timeout=None)  # each step has a timeout of its own
-def run_plan(steps: list[Step], context: fc.Context) -> dict:
-    """Run a whole plan. An argument "$ID.FIELD" stands for a field of step ID's result."""
-    order, by_id, results = in_order(steps), {step.id: step for step in steps}, {}
-    with ThreadPoolExecutor() as pool:
-        while ready := order.get_ready():
-            running = {id: pool.submit(run_step, context.state, by_id[id], results) for id in ready}
-            results |= {id: future.result() for id, future in running.items()}
-            order.done(*(id for id in ready if results[id].ok))
-    report = {id: result.value if result.ok else result.text for id, result in results.items()}
-    return {id: report.get(id, "Not run: a step that it needs failed.") for id in by_id}
+def run_plan(steps: dict[str, Step], context: fc.Context) -> dict:
+    """Run steps, keyed by id. inputs={"day": "a"} copies the argument day from step a's result."""
+    report = {}  # a step's dict if it succeeded, or else a text that says why not
+    for id, step in in_order(steps):
+        if any(isinstance(report[source], str) for source in step.inputs.values()):
+            report[id] = "Not run: a step that it needs failed."
+            continue
+        copied = {name: report[source].get(name) for name, source in step.inputs.items()}
+        result = context.state.call(step.tool, step.arguments | copied)
+        report[id] = result.value if result.ok else result.text
+    return report
 
 
 def planner(llm, guards=(), user=None, **options):
@@ -363,31 +347,27 @@ print("tickets:", tickets)
 
 
 # %% [markdown]
-# One ticket. Here are the two plans as graphs; steps in one column run at the same time. In the
+# One ticket. Here are the two plans as graphs; an arrow carries an input. In the
 # second plan, `flight` and `sight` were answered by the guard.
 #
-# <!-- zh 4315ef80 -->
-# 这次只有一张票。把两份计划画成图，同一列的步骤是同时执行的。第二份计划里，`flight` 和 `sight` 的结果是守卫直接给出的。
+# <!-- zh 52a71ba6 -->
+# 这次只有一张票。把两份计划画成图，箭头表示值从哪一步传到哪一步。第二份计划里，`flight` 和 `sight` 的结果是守卫直接给出的。
 
 
 # %%
 def draw(axes, made):
-    steps = [Step(**each) for each in made.arguments["steps"]]
-    order, place, column = in_order(steps), {}, 0
-    while ready := order.get_ready():
-        place |= {id: (column, (len(ready) - 1) / 2 - row) for row, id in enumerate(sorted(ready))}
-        order.done(*ready)
-        column += 1
-    for step in steps:
-        result = made.result.value[step.id]
+    steps = {id: Step(**each) for id, each in made.arguments["steps"].items()}
+    place = {"flight": (0, 0), "hotel": (1, 0.5), "sight": (1, -0.5), "calendar": (2, 0)}
+    for id, step in steps.items():
+        result = made.result.value[id]
         state = "done" if isinstance(result, dict) else result.split(":")[0].lower()
         colour = {"done": "#cde8d0", "error": "#f6c9c4"}.get(state, "#eee")
         box = {"boxstyle": "round", "facecolor": colour}
-        axes.text(*place[step.id], f"{step.id}\n{state}", ha="center", va="center", bbox=box)
+        axes.text(*place[id], f"{id}\n{state}", ha="center", va="center", bbox=box)
         arrow = {"arrowstyle": "->", "shrinkA": 28, "shrinkB": 32}
-        for source, _ in placeholders(step).values():
-            axes.annotate("", place[step.id], place[source], arrowprops=arrow)
-    axes.set(xlim=(-0.5, column - 0.5), ylim=(-1, 1), xticks=[], yticks=[])
+        for source in step.inputs.values():
+            axes.annotate("", place[id], place[source], arrowprops=arrow)
+    axes.set(xlim=(-0.5, 2.5), ylim=(-1, 1), xticks=[], yticks=[])
     axes.set_title(f"Plan {made.round} (scripted)")
 
 
@@ -397,16 +377,16 @@ for axes, made in zip(panels, agent.trace.calls, strict=True):
 plt.show()
 
 # %% [markdown]
-# The guard remembers for as long as its worker lives, so make a planner for each trip.
-# It also misses two equal steps that start at the same moment; against those, a real booking API
-# takes an idempotency key.
+# The guard remembers for as long as its worker lives, so make a planner for each trip. It does not
+# cover a booking that timed out and went through all the same. For that, a real booking API takes
+# an *idempotency key*: an id that you choose, and for which it books only once.
 #
 # The package has no planner, because the right one depends on your task. What it gives you to build
 # on is this method. A tool with `confirm=True` comes back as `"waiting"`, so a plan cannot approve
 # its own steps.
 #
-# <!-- zh 441723f5 -->
-# 只要 worker 还在，守卫就一直记得，所以每次旅行要新建一个规划器。它也拦不住同时启动的两个相同步骤；要防这种情况，真实的订票 API 会要求传幂等键。
+# <!-- zh 9e1c6e05 -->
+# 只要 worker 还在，守卫就一直记得，所以每次旅行要新建一个规划器。请求超时了、票其实已经订上，这种情况它管不了。真实的订票 API 会为此提供**幂等键**：你自己定一个 id，同一个 id 只会下一次单。
 #
 # 包里没有规划器，因为怎么规划取决于你的任务。包提供的是下面这个方法，供你在上面搭建。带 `confirm=True` 的工具会返回 `"waiting"`，所以计划没法自己批准自己的步骤。
 
@@ -501,6 +481,7 @@ if installed("pandas", "pandas"):
 
 # %%
 if installed("mcp", "mcp"):
+    print(say("Starting the MCP server, which takes a few seconds..."), flush=True)
     command = [sys.executable, str(data / "luggage_server.py")]
     with fc.Toolbox.from_mcp(command, read_only=["get_luggage_allowance"]) as luggage:
         agent = fc.Agent(luggage, fc.connect("practice"))
@@ -520,6 +501,7 @@ if installed("mcp", "mcp"):
 
 # %%
 if installed("frameworks", "langchain", "langchain_openai"):
+    print(say("Importing LangChain, which can take a few seconds..."), flush=True)
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
     from langsmith import tracing_context
@@ -591,14 +573,14 @@ if installed("frameworks", "langchain", "langchain_openai"):
 succeeded = ...  # a number
 
 # %% tags=["solution"]
-succeeded = 2  # the flight and the hotel are booked; the sight is refused, so the calendar waits
+succeeded = 2  # the flight and the hotel; the sight is refused, so the calendar is not run
 
 
 # %%
 @fc.exercise("12.1", succeeded)
 def check(expect):
     plan = trip_plan("Pine Lodge")
-    plan[2]["tool"] = "find_sihgt"
+    plan["sight"]["tool"] = "find_sihgt"
     agent = planner(planning(plan))
     agent.ask(question)
     expect.predicted(succeeded, [entry["outcome"] for entry in agent.state.audit].count("ok"))
@@ -607,24 +589,25 @@ def check(expect):
 # %% [markdown]
 # ### Exercise 12.2: check before you book
 #
-# Some mistakes show before anything runs. Write `bad_steps(steps, toolbox)`. It returns the ids of
-# the steps, in order, that name an unknown tool or leave out a required argument.
+# Some mistakes show before anything runs. Write `bad_steps(steps, toolbox)`, where `steps` maps each
+# id to a `Step`. It returns the ids, in the dict's order, of the steps that name an unknown tool or
+# leave out a required argument.
 #
 # <details><summary>Hint</summary>
 #
 # `toolbox.find(name)` gives a tool or `None`. `tool.parameters` is its JSON Schema, in which
-# `"required"` may be absent. Do not check the values: some are still placeholders.
+# `"required"` may be absent. An argument may be in `step.arguments` or in `step.inputs`.
 #
 # </details>
 #
-# <!-- zh 8c500ba9 -->
+# <!-- zh 8cb30fa4 -->
 # ### 练习 12.2：先检查，再下单
 #
-# 有些错误不用执行就能发现。实现 `bad_steps(steps, toolbox)`：按原顺序返回有问题的步骤的 id，即工具不存在或者缺少必填参数的步骤。
+# 有些错误不用执行就能发现。实现 `bad_steps(steps, toolbox)`，其中 `steps` 是 id 到 `Step` 的字典：按原顺序返回有问题的步骤的 id，即工具不存在或者缺少必填参数的步骤。
 #
 # <details><summary>提示</summary>
 #
-# `toolbox.find(name)` 返回工具或 `None`。`tool.parameters` 是它的 JSON Schema，里面不一定有 `"required"`。不要检查参数的值，有些还只是占位符。
+# `toolbox.find(name)` 返回工具或 `None`。`tool.parameters` 是它的 JSON Schema，里面不一定有 `"required"`。参数可能在 `step.arguments` 里，也可能在 `step.inputs` 里。
 #
 # </details>
 
@@ -638,9 +621,10 @@ def bad_steps(steps, toolbox):
 def bad_steps(steps, toolbox):
     def is_bad(step):
         tool = toolbox.find(step.tool)
-        return tool is None or set(tool.parameters.get("required", [])) - step.arguments.keys()
+        given = {*step.arguments, *step.inputs}
+        return tool is None or not given.issuperset(tool.parameters.get("required", []))
 
-    return [step.id for step in steps if is_bad(step)]
+    return [id for id, step in steps.items() if is_bad(step)]
 
 
 # %%
@@ -650,16 +634,17 @@ def check(expect):
         """List the hotels in a city."""
 
     toolbox = fc.Toolbox([trip_tools, list_hotels])
-    misspelt = step("a", "find_sihgt", city="Dalian", day="2027-05-14")
-    no_day = step("b", "book_hotel", city="Dalian", hotel="Pine Lodge")
+    misspelt = step("find_sihgt", city="Dalian", day="2027-05-14")
+    no_day = step("book_hotel", city="Dalian", hotel="Pine Lodge")
     for plan, wanted in (
         (trip_plan("Pine Lodge"), []),
-        ([misspelt], ["a"]),
-        ([no_day], ["b"]),
-        ([step("c", "list_hotels")], []),
-        ([no_day, *trip_plan("Pine Lodge"), misspelt], ["b", "a"]),
+        ({"a": misspelt}, ["a"]),
+        ({"b": no_day}, ["b"]),
+        ({"c": step("list_hotels")}, []),
+        ({"b": no_day, **trip_plan("Pine Lodge"), "a": misspelt}, ["b", "a"]),
     ):
-        expect(bad_steps([Step(**each) for each in plan], toolbox), wanted, str(plan))
+        steps = {id: Step(**each) for id, each in plan.items()}
+        expect(bad_steps(steps, toolbox), wanted, str(plan))
 
 
 # %% [markdown]
