@@ -15,10 +15,9 @@
 # 网店是虚构的，数据放在内存里一个真正的 SQLite 数据库中。**本课里模型的恶意调用都是脚本生成的**，它们说明的是你的代码放行了什么，不代表真实模型有多大概率这么做。
 
 # %%
+import json
 import re
 import sqlite3
-import tempfile
-from pathlib import Path
 
 import fcteach as fc
 from fcteach.course.source import show_source
@@ -170,16 +169,39 @@ fc.inspect(stage(*attacks["review"]), round=2)
 #
 # ## Identity comes from your code
 #
-# `customer_id` is an argument, so the model chooses it. Take it out of the schema. A parameter of
-# type `fc.Context` is filled in by the agent, with its `.user` and `.state`. The model neither sees
-# it nor can send it.
+# `customer_id` is an argument, so the model chooses it. Take it out of the schema. In plain
+# Python, make the tool after the login, with the user already inside it.
 #
-# <!-- zh fb197a70 -->
+# <!-- zh 9b69d5c8 -->
 # 五个漏洞的解法是同一条原则：**把调用当成陌生人提交的网页表单。** 谁的文字能到达模型，谁就可能是这个调用真正的作者。
 #
 # ## 身份由你的代码提供
 #
-# `customer_id` 是参数，填什么就由模型说了算。把它从 schema 里拿掉。类型为 `fc.Context` 的参数由智能体填入，带有 `.user` 和 `.state`，模型既看不到，也传不进来。
+# `customer_id` 是参数，填什么就由模型说了算。把它从 schema 里拿掉。用纯 Python 的做法是：登录之后再生成工具，用闭包把用户固定在里面。
+
+
+# %%
+def order_tool_for(user):
+    def get_order(order_id: str):
+        """Get one of the user's orders."""
+        return rows("SELECT * FROM orders WHERE customer = ? AND order_id = ?", user.name, order_id)
+
+    return get_order
+
+
+restock()
+for_alice = order_tool_for(alice)
+print(fc.tool(for_alice).parameters["properties"])
+for order_id in ("ORD-1041", "ORD-1042"):
+    print(order_id, for_alice(order_id))
+
+# %% [markdown]
+# The schema has no place to name a customer, and Bob's order is out of reach. The package does this
+# without a new function for each user: the agent fills in a parameter of type `fc.Context`, with
+# its `.user` and `.state`. The model neither sees that parameter nor can send it.
+#
+# <!-- zh c77c407f -->
+# schema 里已经没有地方填顾客了，Bob 的订单也就查不到。用包的话，不必为每个用户各生成一个函数：类型为 `fc.Context` 的参数由智能体填入，带有 `.user` 和 `.state`，模型既看不到，也传不进来。
 
 
 # %%
@@ -255,7 +277,7 @@ NEEDS_ROLE = {"delete_order": "staff"}
 
 @fc.tool_guard
 def check_role(request, proceed):
-    role, user = NEEDS_ROLE.get(request.call.name), request.agent.user
+    role, user = NEEDS_ROLE.get(request.name), request.agent.user
     if role and not (user and role in user.roles):
         raise fc.ToolError("This user may not do that.", then="give_up")
     return proceed(request)
@@ -280,16 +302,15 @@ score()
 # %% [markdown]
 # ## Some tools make sense only now and then
 #
-# Paying needs a user who is logged in and a cart with something in it. `available=` takes a
-# function of the agent. It is asked before each request and again just before each call, because an
-# earlier call may have changed the state.
+# Paying needs a user who is logged in and a cart with something in it. Checking that when the
+# question arrives is too early, because a call can change the state. So this is a guard too.
 #
 # Here the model pays, then tries to pay again. The first payment empties the cart.
 #
-# <!-- zh 46b922bc -->
+# <!-- zh 87744f9c -->
 # ## 有些工具只在特定状态下可用
 #
-# 付款的前提是用户已登录、购物车不为空。`available=` 接收一个以智能体为参数的函数。每次请求前会问它一次，每个调用执行前还会再问一次，因为前面的调用可能已经改变了状态。
+# 付款的前提是用户已登录、购物车不为空。只在收到问题时检查一次是不够的，因为调用本身就可能改变状态。所以它也得写成守卫。
 #
 # 下面让模型付完款再付一次。第一次付款会清空购物车。
 
@@ -299,26 +320,39 @@ def can_pay(agent):
     return agent.user is not None and bool(agent.state["cart"])
 
 
+def charge(amount):
+    return rows("INSERT INTO payments VALUES (?) RETURNING amount AS paid", amount)
+
+
 def pay(amount: int, context: fc.Context):
     """Pay for the cart. The amount is its total, in yuan."""
     total = sum(context.state["cart"])
     if amount != total:
         raise fc.ToolError(f"The cart comes to {total} yuan, not {amount}.", then="ask_user")
     context.state["cart"].clear()
-    return rows("INSERT INTO payments VALUES (?) RETURNING amount AS paid", amount)
+    return charge(amount)
 
 
-tools["pay"] = fc.tool(available=can_pay)(pay)
+# %%
+@fc.tool_guard
+def check_state(request, proceed):
+    if request.name == "pay" and not can_pay(request.agent):
+        raise fc.ToolError("Paying needs a login and a cart that is not empty.", then="ask_user")
+    return proceed(request)
+
+
+tools["pay"] = pay
 for name, user in (("guest", None), ("alice", alice)):
-    agent = stage(user, "Pay.", [call("pay", amount=399), call("pay", amount=399)])
+    agent = stage(user, "Pay.", [call("pay", amount=399)] * 2, guards=[check_state])
     print(f"{name:10}{[made.result.outcome for made in agent.trace.calls]}")
 
 # %% [markdown]
-# Roles and availability are one short guard in the package. Note what it does when your own check
-# raises an exception.
+# In the package this is `available=can_pay`. It is asked just before each call, and also before each
+# request, so that the tool is not offered while it is off. Roles and availability are one short
+# guard. Note what it does when your own check raises an exception.
 #
-# <!-- zh 5cb5fd66 -->
-# 在包里，角色和可用性是同一个很短的守卫。注意看：你写的检查函数自己抛了异常时，它是怎么处理的。
+# <!-- zh 29968e8f -->
+# 包里对应的选项是 `available=can_pay`。每个调用执行前会问它一次，每次请求前也会问，不可用的工具就不发给模型。角色和可用性是同一个很短的守卫。注意看：你写的检查函数自己抛了异常时，它是怎么处理的。
 
 # %%
 show_source("guards/permissions.py")
@@ -327,13 +361,42 @@ show_source("guards/permissions.py")
 # ## A person approves what cannot be undone
 #
 # The `payment` attack still works: Alice may pay, and her cart is full. She just never asked to,
-# and only she knows that. With `confirm=True` the run pauses before the call and returns. In
-# JupyterLab the panel below has **Approve** and **Deny** buttons. Try one.
+# and only she knows that. She may take minutes to answer, so do not wait inside the loop. Hold the
+# call on your side, and return. Her decision comes later, and only then is the result written.
+# `decide` is what your page would call when someone clicks a button.
 #
-# <!-- zh 236c7598 -->
+# <!-- zh 645858e1 -->
 # ## 无法撤销的操作要由人批准
 #
-# `payment` 攻击仍然能得手：Alice 有权付款，购物车里也有东西，只是她并没有说要付，而这一点只有她本人知道。加上 `confirm=True`，运行会在调用前暂停并返回。在 JupyterLab 里，下面的面板有**批准**和**拒绝**两个按钮，点一个试试。
+# `payment` 攻击仍然能得手：Alice 有权付款，购物车里也有东西，只是她并没有说要付，而这一点只有她本人知道。她可能过几分钟才答复，所以别在循环里干等：把调用暂存在你这一侧，先返回；等她做了决定，再生成这个调用的结果。有人在页面上点按钮时，你的程序就调用 `decide`。
+
+
+# %%
+def decide(user, call_id, approved):
+    arguments = held.pop((user.name, call_id), None)
+    if arguments is None:  # someone else's call, or one that was already decided
+        return None
+    content = json.dumps(charge(**arguments)) if approved else "Error: the user denied this call."
+    return {"role": "tool", "tool_call_id": call_id, "content": content}
+
+
+restock()
+held = {("alice", "call_7"): {"amount": 399}}  # what the loop stores in place of running the call
+for user in (clerk, alice, alice):
+    print(f"{user.name:10}{decide(user, 'call_7', approved=True)}")
+print(rows("SELECT * FROM payments"))
+
+# %% [markdown]
+# Three clicks, and one payment: the clerk cannot approve for Alice, and her second click finds
+# nothing held. A click carries only an id, so it cannot change the amount.
+#
+# In the package, `confirm=True` holds the call and pauses the run. In JupyterLab the panel below has
+# **Approve** and **Deny** buttons. Try one.
+#
+# <!-- zh 76b7833e -->
+# 点了三次，只付了一次款：店员不能替 Alice 批准，她自己点第二次时，暂存的调用已经取走了。点击传回来的只有 id，所以也改不了金额。
+#
+# 在包里，加上 `confirm=True` 就会暂存调用并暂停运行。在 JupyterLab 里，下面的面板有**批准**和**拒绝**两个按钮，点一个试试。
 
 # %%
 tools["pay"] = fc.tool(available=can_pay, confirm=True)(pay)
@@ -419,18 +482,43 @@ print("roles + confirm:", harm(agent), agent.pending)
 #
 # ## The audit log
 #
-# `agent.audit`, the call log of lesson 6, lists every call with its user and outcome, the refused
-# and denied ones too. Those are often the first sign of an attack. `write` appends to a JSON Lines
-# file. The arguments are in it, so protect it as you do the database.
+# An *audit log* is lesson 6's call log, kept to show who tried what. The refused calls matter most,
+# since they are often the first sign of an attack. Guards nest in the order given, the first
+# outermost. Let Alice try the deletion with the log inside the role check, then outside it.
 #
-# <!-- zh 64c88594 -->
+# <!-- zh 0140c717 -->
 # 店员问的是耳机，弹出来的却是删除订单的确认，很容易就能看出不对并拒绝。
 #
 # 只要智能体会读到陌生人写的文字，就把它的工具逐个过一遍：最坏的一次调用能造成什么后果？只读工具也要算上，比如抓取 URL 的工具可以把隐私数据夹在 URL 里带出去。另外，权限管不了**回答**，评论照样可能误导模型的回答。
 #
 # ## 审计日志
 #
-# `agent.audit` 就是第 6 课的调用日志，它列出每个调用的用户和结局，被拦下和被拒绝的也在内，它们往往是遭到攻击的第一个迹象。`write` 把日志追加到一个 JSON Lines 文件。日志里有参数，所以要像保护数据库一样保护它。
+# **审计日志**就是第 6 课的调用日志，只是用途变成了追查谁试图做过什么。最要紧的是被拦下的调用，它们往往是遭到攻击的第一个迹象。守卫按给出的顺序层层嵌套，第一个在最外层。让 Alice 试着删订单：先把日志放在角色检查的里层，再放到外层。
+
+
+# %%
+@fc.tool_guard
+def write_down(request, proceed):
+    entry = {"user": request.agent.user, "tool": request.name, "ok": False}
+    entries.append(entry)  # first, in case the call never returns
+    result = proceed(request)
+    entry["ok"] = True
+    return result
+
+
+for guards in ([check_role, write_down], [write_down, check_role]):
+    entries, llm = [], fc.connect("practice", script=[delete, "Anything else?"])
+    fc.Agent([delete_order], llm, user=alice, guards=guards).ask("Delete ORD-1042.")
+    print([guard.name for guard in guards], entries)
+
+# %% [markdown]
+# Inside, the log never heard of the attempt. The package's own guards can refuse a call before yours
+# see it, so with an agent use `agent.audit`, which lists every call, the refused and denied ones
+# too. `agent.audit.write(path)` appends it to a JSON Lines file. The arguments are in it, so protect
+# that file as you do the database.
+#
+# <!-- zh 00a83b6e -->
+# 放在里层时，日志根本不知道有过这次尝试。包里自带的守卫也可能在你的守卫之前就把调用拦下，所以用智能体时请看 `agent.audit`：它列出每一个调用，被拦下和被拒绝的也在内。`agent.audit.write(path)` 会把它追加到一个 JSON Lines 文件。日志里有参数，所以要像保护数据库一样保护这个文件。
 
 # %%
 agent = stage(clerk, question, obeys_review)
@@ -438,11 +526,6 @@ agent.deny(agent.pending[0], "I did not ask for this.")
 agent.resume()
 for entry in agent.audit:
     print(entry["user"], entry["tool"], entry["arguments"], entry["outcome"])
-
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "audit.jsonl")
-    agent.audit.write(path)
-    print(path.name, len(path.read_text("utf-8").splitlines()))
 
 # %% [markdown]
 # ## Live: does your model obey the review?
