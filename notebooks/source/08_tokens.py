@@ -481,44 +481,51 @@ for attempt, messages, schemas in live.trace.requests():
 #
 # ### Exercise 8.1: predict
 #
-# The model asks for the weather in three cities in one reply, so the list is the question, that
-# reply and three results. What is the smallest `n` above zero for which `messages[-n:]` has no
-# orphan result?
+# A user asks three questions in one conversation. Each takes one call and then the answer, and
+# nothing is trimmed. The first question's result is 1,000 tokens long. Over the whole conversation,
+# how many input tokens does that one result cost, to the nearest thousand?
 #
 # <details><summary>Hint</summary>
 #
-# Which message holds the calls, and how far from the end is it? The pairing rules do not ask for
-# the question.
+# Count the requests. Which of them were sent before the result existed?
 #
 # </details>
 #
-# <!-- zh ad5c3bc2 -->
+# <!-- zh 910b3ba0 -->
 # ## 练习
 #
 # ### 练习 8.1：预测
 #
-# 模型在一条回复里查了三个城市的天气，于是列表里是：问题、这条回复、三条结果。要让 `messages[-n:]` 里没有孤立结果，大于零的 `n` 最小是几？
+# 用户在同一段对话里问了三个问题，每个都是先调用一次工具，再给出回答，全程不裁剪。第一个问题的结果有 1000 个 token。整段对话下来，光这一条结果就要花掉多少输入 token？精确到千位。
 #
 # <details><summary>提示</summary>
 #
-# 调用在哪条消息里？它是倒数第几条？配对规则并不要求问题也在。
+# 数一数总共有几次请求。其中哪些是在这条结果出现之前发出的？
 #
 # </details>
 
 # %% tags=["exercise"]
-smallest_n = ...  # a number
+result_cost = ...  # a number, such as 1000
 
 # %% tags=["solution"]
-smallest_n = 4  # the reply and its three results stay or go together
+result_cost = 5000  # six requests, and it is in all but the first
 
 
 # %%
-@fc.exercise("8.1", smallest_n)
+@fc.exercise("8.1", result_cost)
 def check(expect):
-    agent = fc.Agent([get_weather], llm=fc.connect("practice"))
-    agent.ask("What is the weather in Tianjin, Dalian and Qingdao?")
-    messages = agent.messages[:-1]
-    expect.predicted(smallest_n, next(n for n in range(1, 9) if not fc.check(messages[-n:])))
+    def brief(request):  # an answer that quoted the result would cost tokens too
+        return "Done." if request["messages"][-1]["role"] == "tool" else None
+
+    def cost(first_result):
+        results = iter([first_result, "Sunny.", "Windy."])
+        tool = fc.Tool.from_schema(get_weather.schema, lambda city: next(results))
+        agent = fc.Agent([tool], llm=fc.connect("practice", script=brief))
+        for city in ("Tianjin", "Dalian", "Qingdao"):
+            agent.ask(f"What is the weather in {city}?")
+        return tokens_sent(agent)
+
+    expect.predicted(result_cost, round(cost("Hazy. " * 500) - cost("Hazy."), -3))
 
 
 # %% [markdown]
