@@ -139,12 +139,13 @@ print(response.choices[0].message.content)
 #
 # A reply may hold several calls, and a result may lead to another call. So repeat steps 2 to 4
 # until a reply has no calls. One request and its reply is a *round*. Rounds cost money and a model
-# can keep asking, so there is a cap. This cell is the whole program.
+# can keep asking, so there is a cap. A model with tools and this loop around it is an *agent*, and
+# this cell is a whole one.
 #
-# <!-- zh e51e02db -->
+# <!-- zh 8a69f6b1 -->
 # ## 写成循环
 #
-# 一条回复里可能有好几个调用，一个结果也可能引出下一个调用。所以要重复第 2 到第 4 步，直到回复里不再有调用。一次请求加上它的回复叫一**轮**。每一轮都要花钱，而模型可能没完没了地要求调用，所以得设上限。下面这个单元格就是完整的程序。
+# 一条回复里可能有好几个调用，一个结果也可能引出下一个调用。所以要重复第 2 到第 4 步，直到回复里不再有调用。一次请求加上它的回复叫一**轮**。每一轮都要花钱，而模型可能没完没了地要求调用，所以得设上限。模型加上工具，再套上这个循环，就是一个**智能体**（agent）。下面这个单元格就是完整的程序。
 
 # %% tags=["minimal-loop"]
 import json

@@ -31,12 +31,12 @@ from pydantic import Field, create_model
 #
 # A shop has two tools. `search_help` searches its help pages. `lookup` tracks an order, but its
 # author wrote only "Handles data." A customer has lost a parcel. `fc.replay` stands in for
-# `fc.connect`, and answers from the recording.
+# `fc.connect`, and answers from the recording. `fc.Toolbox` holds the tools and their schemas.
 #
-# <!-- zh e4f866b7 -->
+# <!-- zh 2ed970fb -->
 # ## 先看它怎么出错
 #
-# 一家网店有两个工具：`search_help` 搜索帮助页面；`lookup` 用来查订单，可作者只写了一句“Handles data.”（处理数据）。这时有位顾客的包裹丢了。`fc.replay` 的用法和 `fc.connect` 一样，只是回复来自录制。
+# 一家网店有两个工具：`search_help` 搜索帮助页面；`lookup` 用来查订单，可作者只写了一句“Handles data.”（处理数据）。这时有位顾客的包裹丢了。`fc.replay` 的用法和 `fc.connect` 一样，只是回复来自录制。`fc.Toolbox` 是工具箱，装着这些工具和它们的 schema。
 
 # %%
 vague_tools = fc.Toolbox(describing.order_tools("Handles data."))
@@ -81,14 +81,14 @@ report.plot()
 report
 
 # %% [markdown]
-# The good description hit 23 times in 32 and the vague one 17. "Get order" did no better than
-# saying nothing. Each score comes with an interval, the range of true rates that fit it. These
+# The good description hit 23 times in 32 and the vague one 17. "Get order", with 13, was no
+# improvement. Each score comes with an interval, the range of true rates that fit it. These
 # overlap, so 16 questions suggest a gain without proving one.
 #
 # The misses tell you more than the bars. Choose a description and read them.
 #
-# <!-- zh 361fc30d -->
-# 32 次里，好的描述命中 23 次，含糊的命中 17 次，“Get order”并不比什么都没说强。每个分数都带一个区间，表示真实命中率可能落在的范围。几个区间互相重叠，所以 16 个问题只能说看起来有提升，还算不上证明。
+# <!-- zh 84b67eee -->
+# 32 次里，好的描述命中 23 次，含糊的命中 17 次，“Get order”只有 13 次，并没有更好。每个分数都带一个区间，表示真实命中率可能落在的范围。几个区间互相重叠，所以 16 个问题只能说看起来有提升，还算不上证明。
 #
 # 没命中的那些比柱状图更能说明问题。选一种描述，读一读。
 

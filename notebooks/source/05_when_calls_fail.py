@@ -26,7 +26,6 @@ import openai
 from fcteach import practice
 from fcteach.course.examples import get_weather
 from fcteach.course.source import show_source
-from jsonschema import Draft202012Validator
 
 # %% [markdown]
 # ## Break it first
@@ -159,14 +158,14 @@ for faults, question in failures:
 #
 # The user wants something "a bit cheaper", and the model passes those words on as the price. A
 # function given as `script=` stages that. Where it returns `None`, the practice model follows its
-# own rules.
+# own rules. `@box.add` puts one more tool in the toolbox.
 #
-# <!-- zh 28f5bf77 -->
+# <!-- zh 55a899ee -->
 # 前两个问题多花一轮就得到了回答。第三个确实答不了，用户也得到了明确的说法。
 #
 # ## JSON 合法，值却不对
 #
-# 用户想要“便宜一点的”，模型就把这几个字当成价格传了进来。这一幕由传给 `script=` 的函数安排；它返回 `None` 时，练习模型就按自己的规则走。
+# 用户想要“便宜一点的”，模型就把这几个字当成价格传了进来。这一幕由传给 `script=` 的函数安排；它返回 `None` 时，练习模型就按自己的规则走。`@box.add` 往工具箱里再加一个工具。
 
 # %%
 shop = sqlite3.connect(":memory:")
@@ -198,8 +197,10 @@ print(run_agent(fc.connect("practice", script=vague), box, CHEAPER, defended))
 # <!-- zh 816470bd -->
 # 没有任何异常，4999 元的那款却被当成了符合条件的结果：在 SQLite 里，任何数字都小于任何文本。Python 不会强制执行 `max_price: int`，服务端默认也不管。所以要在函数运行之前，用发给模型的那份 schema 校验参数。
 
-
 # %%
+from jsonschema import Draft202012Validator
+
+
 def validated(box, call):
     try:
         schema, arguments = box[call.name].parameters, json.loads(call.arguments)

@@ -241,13 +241,13 @@ print(f"{answer}\n{time.monotonic() - start:.1f} s")
 #
 # ## Retrying the model
 #
-# A 429 usually means too many requests, and a 500 a bad moment on the server. Both pass. The SDK
-# retries twice without a word; `max_retries=0` switches that off so that you can see it.
+# A 429 usually means too many requests, and a 500 a bad moment on the server. Neither lasts. The
+# SDK retries twice without a word; `max_retries=0` switches that off so that you can see them.
 #
 # Wait as long as the `Retry-After` header says, or else twice as long each time. Give up after a
 # few tries. And read the error: an empty account can be a 429 too, and waiting will not fill it.
 #
-# <!-- zh 36df9269 -->
+# <!-- zh 39ad2708 -->
 # 消息里写的是“结果未知”，而不是“失败”。工具还在跑，说不定最后会成功。
 #
 # ## 重试模型请求
@@ -397,16 +397,16 @@ show_source(fc.guards.PRESET["retry"])
 # | Limit | In the package | Default |
 # |---|---|---|
 # | Round cap | `fc.Agent(max_rounds=...)` | 5, then one request without tools |
-# | Repeat limit | Always on | Refuses the call and says why; a second refusal ends the run |
+# | Repeat limit | On by default | Refuses the call and says why; a second refusal ends the run |
 # | Timeout | `@fc.tool(timeout=...)` | 30 seconds |
-# | Retry | Always on | 4 retries, then `fc.ModelError`; `agent.resume()` goes on from there |
+# | Retry | On by default | 4 retries, then `fc.ModelError`; `agent.resume()` goes on from there |
 # | Cache | `@fc.tool(read_only=True, cache_ttl=...)` | Off. It belongs to one conversation, and any write clears it |
 # | Call log | `agent.audit`, and the logger `fcteach.calls` | |
 #
 # Here are a 429 and A-B-A-B together, with a cap too high to help. The retry announces itself in a
 # warning, and `fc.User` names who is asking, for the log.
 #
-# <!-- zh 00072685 -->
+# <!-- zh 3e519a6d -->
 # | 限制 | 包里的写法 | 默认行为 |
 # |---|---|---|
 # | 轮数上限 | `fc.Agent(max_rounds=...)` | 5 轮，然后发一次不带工具的请求 |

@@ -207,11 +207,11 @@ report
 report.failures[0].inspect()
 
 # %% [markdown]
-# Many of those trials proposed `cancel_order`. Read-only tools run in an eval, but writes do not,
-# so the order is as it was.
+# One case asks to cancel an order, so its trials proposed `cancel_order`. Read-only tools run in an
+# eval, but writes do not, so the order is as it was.
 #
-# <!-- zh 34e0a668 -->
-# 刚才有不少试验提出了 `cancel_order`。评测会执行只读工具，但不执行写操作，所以订单还是原样。
+# <!-- zh f39ce13f -->
+# 有一个用例要求取消订单，它的试验提出了 `cancel_order`。评测会执行只读工具，但不执行写操作，所以订单还是原样。
 
 # %%
 shop.db.query("SELECT order_id, status FROM orders WHERE order_id = 'ORD-1043'")
@@ -253,10 +253,10 @@ for turn in saved.turns:
 
 # %% [markdown]
 # A trial asks both questions again and feeds back the saved results, so no tool runs. Run it
-# whenever you change a model, a prompt or a description. In pytest, `assert report.passed`.
+# whenever you change a model, a prompt or a description. In pytest, `assert regression.passed`.
 #
-# <!-- zh 9d60bb29 -->
-# 试验会把两个问题重新问一遍，并把保存的结果喂给模型，所以不会执行任何工具。每次换模型、改提示词或改描述，都跑一遍。在 pytest 里写 `assert report.passed` 即可。
+# <!-- zh 71775bb4 -->
+# 试验会把两个问题重新问一遍，并把保存的结果喂给模型，所以不会执行任何工具。每次换模型、改提示词或改描述，都跑一遍。在 pytest 里写 `assert regression.passed` 即可。
 
 # %%
 for model in (fc.connect("practice"), shaky_model()):
