@@ -1,6 +1,7 @@
 """A kit for learning and prototyping LLM function calling.
 
-Each name is imported on first use, so an agent in a script never loads widgets or plots.
+Each name is imported on first use, so an agent in a script never loads widgets or plots. Lesson 1
+starts here, and `agent.py` is the file to read first.
 """
 
 from importlib import import_module

@@ -1,4 +1,7 @@
-"""`python -m fcteach` is the `fcteach` command."""
+"""`python -m fcteach` is the `fcteach` command.
+
+The commands are in `cli`. No lesson needs this file.
+"""
 
 from fcteach.cli import main
 

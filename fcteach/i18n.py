@@ -1,6 +1,6 @@
 """English or Chinese for what the learner reads. What the model reads is always English.
 
-The English sentence is the key, and the files in `zh/` map it to Chinese.
+The English sentence is the key, and the files in `zh/` map it to Chinese. No lesson teaches it.
 """
 
 import json

@@ -1,6 +1,7 @@
 """Finding API keys, and keeping them out of errors, logs, pages and files.
 
 Only secrets that `connect` has seen can be masked. Others, such as a password in a tool, cannot.
+The start page, before lesson 1, says where a key goes.
 """
 
 import os

@@ -1,4 +1,7 @@
-"""What `ask` and `resume` return: where a question stands."""
+"""What `ask` and `resume` return: where a question stands.
+
+It holds no history; that is in `trace`. Lesson 6 meets a stopped run, and lesson 7 a paused one.
+"""
 
 from __future__ import annotations
 

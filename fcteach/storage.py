@@ -1,6 +1,6 @@
 """Versioned JSON files, written atomically: conversations, recordings and progress.
 
-What goes inside each is up to its owner. `docs/formats.md` describes them.
+What goes inside each is up to its owner. `docs/formats.md` describes them. No lesson teaches it.
 """
 
 import json

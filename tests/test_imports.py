@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,17 @@ import pytest
 import fcteach as fc
 
 PACKAGE = Path(fc.__file__).parent
-ENGINE = {"agent", "batch", "guards", "intake", "options", "run"}
-OUTER = {"inspector", "course", "cli", "__main__"}
+# From the inside out. A part may import its own layer and those before it.
+LAYERS = [
+    {"i18n", "keys", "storage", "text", "threads"},
+    {"items", "models", "pairing", "practice", "tools"},
+    {"attempts", "forks", "saved", "trace"},
+    {"agent", "batch", "guards", "intake", "options", "run"},
+    {"inspector"},
+    {"course"},
+    {"cli", "__main__"},
+]
+DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 NOTEBOOK_LIBRARIES = {"IPython", "ipywidgets", "matplotlib"}
 MODULES = {str(path.relative_to(PACKAGE)): path for path in PACKAGE.rglob("*.py")}
 
@@ -22,13 +32,20 @@ def imported(path):
 
 
 @pytest.mark.parametrize("name", sorted(MODULES.keys() - {"__init__.py"}))
-def test_imports_point_inward_and_each_file_says_what_it_is_for(name):
-    part = Path(name).parts[0].removesuffix(".py")
-    forbidden = OUTER | NOTEBOOK_LIBRARIES | (set() if part in ENGINE else ENGINE)
-    if part in OUTER:
-        forbidden = {"course", "cli"} if part == "inspector" else set()
-    assert forbidden.isdisjoint(imported(MODULES[name]))
-    assert ast.get_docstring(ast.parse(MODULES[name].read_bytes()))
+def test_imports_point_inward(name):
+    depth = DEPTH[Path(name).parts[0].removesuffix(".py")]
+    outward = {part for part in DEPTH if DEPTH[part] > depth}
+    outward |= NOTEBOOK_LIBRARIES if depth < DEPTH["inspector"] else set()
+    # `check` takes a saved conversation, and loads its reader only when it is given one.
+    allowed = {"saved"} if name == str(Path("pairing/reading.py")) else set()
+    assert outward.intersection(imported(MODULES[name])) == allowed
+
+
+@pytest.mark.parametrize("name", sorted(MODULES))
+def test_each_file_opens_with_its_job_its_bounds_and_its_lesson(name):
+    job, _, bounds = ast.get_docstring(ast.parse(MODULES[name].read_bytes())).partition("\n\n")
+    assert job and bounds
+    assert re.search(r"(?i)lessons?\s+([1-9]|1[0-2])\b|(no|every)\s+lesson", f"{job} {bounds}")
 
 
 @pytest.mark.parametrize("name", dir(fc))

@@ -1,6 +1,7 @@
 """The `fcteach` command: its options, and how a failure reaches the terminal.
 
-Each command is the `run` function of a module here. `docs/setup.md` describes them.
+Each command is the `run` function of a module here. `docs/setup.md` describes them. No lesson needs
+it.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """`fcteach bundle`: a zip of the kit with every pinned wheel, for a room with no network.
 
-`start.py` installs from the `wheels` folder when there is one. Python itself is not included.
+`start.py` installs from the `wheels` folder when there is one. Python itself is not included. It is
+for teachers, and in no lesson.
 """
 
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from fcteach.cli import show
-from fcteach.cli.folder import CHECKOUT
+from fcteach.course import CHECKOUT
 from fcteach.i18n import say
 
 KIT = ("fcteach", "notebooks", "docs", "start.py", "pyproject.toml", "requirements.lock", "*.md")

@@ -1,4 +1,7 @@
-"""`fcteach check FILE`: the problems of a message list, which lesson 2 explains. It mends none."""
+"""`fcteach check FILE`: the problems of a message list.
+
+It mends none; `fc.repair` does. Lesson 2 explains them.
+"""
 
 from argparse import Namespace
 from pathlib import Path

@@ -1,6 +1,7 @@
 """`fcteach doctor`: try each thing that a lesson needs, and say how to mend what fails.
 
-It mends nothing itself, and sends a request that may cost money only with `--live`.
+It mends nothing itself, and sends a request that may cost money only with `--live`. No lesson
+teaches it.
 """
 
 import os
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import fcteach as fc
 from fcteach.cli import show
-from fcteach.cli.folder import LESSONS, default_folder, lesson_names
+from fcteach.cli.folder import default_folder, lesson_names
+from fcteach.course import LESSONS
 from fcteach.i18n import say
 
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"

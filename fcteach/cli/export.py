@@ -1,4 +1,7 @@
-"""`fcteach export LEVEL`: a taught loop as a script that needs only `openai`."""
+"""`fcteach export LEVEL`: a taught loop as a script that needs only `openai`.
+
+It replaces no file. The script is made in `course.export`, and lesson 9 ends with one.
+"""
 
 from argparse import Namespace
 from pathlib import Path

@@ -1,6 +1,7 @@
 """The learner's working folder: a copy of the lessons that an upgrade refreshes.
 
-An edited file is never replaced or merged. A small manifest remembers what was handed out.
+An edited file is never replaced or merged. A small manifest remembers what was handed out. No
+lesson teaches it.
 """
 
 import hashlib
@@ -10,11 +11,9 @@ from pathlib import Path
 
 from fcteach import storage
 from fcteach.cli import show
+from fcteach.course import CHECKOUT, LESSONS
 from fcteach.i18n import say
 
-PACKAGE = Path(__file__).resolve().parent.parent
-CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
-LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
 MANIFEST = ".fcteach-lessons.json"
 
 

@@ -1,4 +1,7 @@
-"""`fcteach grade FOLDER`: a class's loops as a table. `docs/teaching.md` says what to collect."""
+"""`fcteach grade FOLDER`: a class's loops as a table.
+
+The grading is in `course.grader`. It is in no lesson, but in `docs/teaching.md`.
+"""
 
 from argparse import Namespace
 

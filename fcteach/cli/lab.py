@@ -1,6 +1,6 @@
 """`fcteach lab`: JupyterLab on the learner's copy of the lessons, with this environment's kernel.
 
-Login, ports and the browser are left to JupyterLab.
+Login, ports and the browser are left to JupyterLab. It opens the start page, before lesson 1.
 """
 
 import os

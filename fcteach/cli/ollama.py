@@ -2,6 +2,7 @@
 
 Ollama silently cuts a conversation to its context, which no request through `/v1` can widen. So the
 lessons use a derived model: the same weights, with a known context. It never starts Ollama itself.
+No lesson teaches it.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""What example tools stand on: SQLite in memory, and a REST API on loopback. Lessons 11 and 12."""
+"""What example tools stand on: SQLite in memory, and a REST API on loopback.
+
+Nothing is kept on disk, and nobody logs in. Lessons 11 and 12.
+"""
 
 import sqlite3
 import threading

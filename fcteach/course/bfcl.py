@@ -1,6 +1,7 @@
 """Cases from the Berkeley Function Calling Leaderboard's files, judged by its accepted answers.
 
-Only its single-turn Python categories. `docs/evals.md` lists the rules and credits the data.
+Only its single-turn Python categories. `docs/evals.md` lists the rules and credits the data. Lesson
+11 teaches evals.
 """
 
 import json

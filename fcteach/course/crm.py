@@ -1,4 +1,7 @@
-"""A made-up CRM: tools that call a REST API on loopback, with SQLite behind it. Lesson 11."""
+"""A made-up CRM: tools that call a REST API on loopback, with SQLite behind it.
+
+It has no users or roles. Lesson 11 evaluates it.
+"""
 
 from typing import Annotated, Any
 

@@ -1,6 +1,7 @@
 """Running an exercise's check and saying how it went. The checks are in the lessons' own cells.
 
-A check never raises, so Run All works on an untouched lesson. See docs/writing-lessons.md.
+A check never raises, so Run All works on an untouched lesson. See docs/writing-lessons.md. Every
+lesson ends with some.
 """
 
 import re

@@ -1,13 +1,14 @@
 """The three taught loops as scripts that need only `openai`, for leaving this package behind.
 
 Each is the tagged cell of its lesson, with a plain client in place of `fc.connect`.
+Settings are left to environment variables. Lesson 9 ends with one.
 """
 
 import json
 import re
 from pathlib import Path
 
-from fcteach.cli.folder import LESSONS
+from fcteach.course import LESSONS
 
 HOMES = {
     "minimal": "01_fifty_lines",

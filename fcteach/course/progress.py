@@ -1,6 +1,7 @@
 """Which exercises have been passed: one small file in the learner's folder, for both editions.
 
-A pass is never taken back. Delete the file to start again. The start page shows it.
+A pass is never taken back. Delete the file to start again. The start page shows it. Every lesson
+adds to it.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""A made-up shop on SQLite, with no cart or payment. Lesson 7 makes one safe; 11 evaluates this."""
+"""A made-up shop on SQLite.
+
+It has no cart or payment. Lesson 7 makes one safe, and lesson 11 evaluates this one.
+"""
 
 from typing import Annotated
 

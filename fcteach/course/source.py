@@ -1,4 +1,7 @@
-"""Showing the package's real source in a lesson, so that the two cannot drift apart."""
+"""Showing the package's real source in a lesson, so that the two cannot drift apart.
+
+It shows nothing from outside the package. Lesson 1 first uses it.
+"""
 
 import inspect
 import textwrap
@@ -7,7 +10,7 @@ from typing import Any
 
 from IPython.display import display
 
-PACKAGE = Path(__file__).resolve().parent.parent
+from fcteach.course import PACKAGE
 
 
 def show_source(thing: Any) -> None:

@@ -1,6 +1,7 @@
 """Running a learner's code, which may never finish, without losing the kernel.
 
-It runs on a thread of its own. Threads that it starts itself are not stopped.
+It runs on a thread of its own. Threads that it starts itself are not stopped. Every lesson's
+exercises run under it.
 """
 
 import asyncio

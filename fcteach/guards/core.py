@@ -1,4 +1,7 @@
-"""What the guards stand around: one request to the model, and one run of a tool."""
+"""What the guards stand around: one request to the model, and one run of a tool.
+
+Nothing is retried, checked or caught here. Lesson 1's loop is little more.
+"""
 
 import inspect
 from collections.abc import Callable, Iterator

@@ -1,4 +1,7 @@
-"""Keep each request in the trace as it goes out, the failed ones too. The inspector shows them."""
+"""Keep each request in the trace as it goes out, the failed ones too.
+
+Headers, and so keys, are not kept. Lesson 9 removes it, to see what the inspector loses.
+"""
 
 import time
 from collections import deque

@@ -1,4 +1,7 @@
-"""Let a tool's `shape` turn its raw result into what the model reads. Lesson 8."""
+"""Let a tool's `shape` turn its raw result into what the model reads.
+
+Errors are not shaped, and length is left to `shorten`. Lesson 8.
+"""
 
 from typing import Any
 

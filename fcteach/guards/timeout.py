@@ -1,4 +1,7 @@
-"""Stop waiting for a tool at its deadline. The tool itself cannot be stopped. Lesson 6."""
+"""Stop waiting for a tool at its deadline.
+
+The tool itself cannot be stopped, so its outcome is unknown. Lesson 6.
+"""
 
 import time
 from dataclasses import replace

@@ -1,7 +1,8 @@
 """See what was sent at every round, and where the pairing broke. `docs/inspector.md` is its manual.
 
 `steps` and `traffic` read a run, `rows` and `scene` arrange one round, `render` and `terminal`
-write it out, and `panel` adds the buttons. Only that last part needs a kernel.
+write it out, and `panel` adds the buttons. Only that last part needs a kernel. Every lesson uses
+it.
 """
 
 from collections.abc import Iterable

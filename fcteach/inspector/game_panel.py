@@ -1,4 +1,7 @@
-"""The form in which the learner writes the model's reply, under the request. Lesson 2."""
+"""The form in which the learner writes the model's reply, under the request.
+
+It checks nothing, so that the guards get the learner's mistakes. Lesson 2.
+"""
 
 from typing import Any
 

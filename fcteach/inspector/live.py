@@ -1,6 +1,7 @@
 """What every panel needs: to follow a run without slowing it, and to show a failure in place.
 
-A click does its work and returns, so no cell ever waits for one.
+A click does its work and returns, so no cell ever waits for one. What is drawn is up to each panel.
+Lesson 10 watches a stream this way.
 """
 
 import threading

@@ -1,6 +1,7 @@
 """HTML in which text stays text: a string is escaped unless `tag` made it.
 
-Keys are masked here too, so that no other file of the inspector has to remember either.
+Keys are masked here too, so that no other file of the inspector has to remember either. It knows
+nothing of rounds, and no lesson teaches it.
 """
 
 import html

@@ -1,6 +1,7 @@
 """A round as HTML: pure functions, with no kernel and no script.
 
-It has to read in order with the CSS stripped, as on GitHub. Colours and lines come on top.
+It has to read in order with the CSS stripped, as on GitHub. Colours and lines come on top. Lesson 1
+shows the first.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""A round as plain text. It holds no durations, so a notebook's stored output can be compared."""
+"""A round as plain text, for a script or a terminal.
+
+It holds no durations, so a notebook's stored output can be compared. Lesson 2 explains the rows.
+"""
 
 from fcteach.i18n import say
 from fcteach.inspector.rows import Row

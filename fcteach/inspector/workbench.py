@@ -1,6 +1,7 @@
 """The playground: one agent whose model and tools can change while its conversation goes on.
 
-It is the whole of `notebooks/playground.ipynb`. Its buttons are in `workbench_panel`.
+It is the whole of `notebooks/playground.ipynb`. Its buttons are in `workbench_panel`. No lesson
+needs it.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,7 @@
-"""The playground's buttons: chat above an inspector, and a tab for diagnosing a pasted list."""
+"""The playground's buttons: chat above an inspector, and a tab for diagnosing a pasted list.
+
+The conversation itself is in `workbench`. No lesson needs it.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,6 +1,6 @@
 """`connect`: from a name to an SDK client, with each key sent to its own host and no other.
 
-It makes no request. `docs/providers.md` has the names.
+It makes no request. `docs/providers.md` has the names. Every lesson starts with it.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""The providers, as data. `docs/providers.md` says which of these facts have been run."""
+"""The providers, as data.
+
+Their rules for histories are in `pairing.quirks`, and `docs/providers.md` says which facts have
+been run. No lesson needs a provider.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any

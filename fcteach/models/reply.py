@@ -1,6 +1,7 @@
 """One reply of a model, in one shape whatever the server made of it.
 
 Only types are put right here. Ids, names and arguments depend on the conversation: see `intake`.
+Lesson 1 reads a reply by hand.
 """
 
 import json

@@ -1,6 +1,7 @@
 """Pasted text as data: JSON, JSON Lines, or what Python prints. It is parsed, never evaluated.
 
-Text that cannot be read is not guessed at: the error gives the position and the cause.
+Text that cannot be read is not guessed at: the error gives the position and the cause. Lesson 2
+diagnoses a list.
 """
 
 import ast

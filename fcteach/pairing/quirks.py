@@ -1,6 +1,7 @@
 """Rules that only some providers have, as a table, with their checks and their repairs.
 
-They come from the providers' documentation and bug reports: `docs/diagnose.md` lists them.
+They come from the providers' documentation and bug reports: `docs/diagnose.md` lists them. Lesson 2
+teaches only the common rules.
 """
 
 import hashlib

@@ -1,6 +1,7 @@
 """Messages as people really have them: dicts, SDK objects, a request, pasted text or a file.
 
 Nothing is judged here; `fcteach.pairing` does that. Text is parsed in `fcteach.pairing.pasted`.
+Lesson 2 checks a list.
 """
 
 import json

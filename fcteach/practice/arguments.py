@@ -1,7 +1,8 @@
 """Fills a tool's parameters from a question, by the kind of each value and the words beside it.
 
 It copies and never invents: a parameter that the question does not mention is left out, and one
-that it mentions but does not settle, such as a date with no year, gets no values.
+that it mentions but does not settle, such as a date with no year, gets no values. No lesson teaches
+it.
 """
 
 import re

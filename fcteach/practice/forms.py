@@ -1,6 +1,7 @@
 """Values that have a form, such as numbers, dates and codes: how to find and to convert them.
 
-The model has no clock, so it knows today and the year only if the conversation gives them.
+The model has no clock, so it knows today and the year only if the conversation gives them. No
+lesson teaches it.
 """
 
 import re

@@ -1,7 +1,8 @@
 """The values that a question mentions, each as a `Word` with a kind.
 
 First come those that have a form. The words left over, which no tool explains, are names if they
-have a capital or are unknown Chinese, and otherwise phrases.
+have a capital or are unknown Chinese, and otherwise phrases. It knows no grammar, and no lesson
+teaches it.
 """
 
 import re

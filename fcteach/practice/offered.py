@@ -1,6 +1,7 @@
 """A tool as the practice model reads it: its words, and the kind of value each parameter takes.
 
-Of JSON Schema it reads types, choices, references and unions. Bounds are the tool's to check.
+Of JSON Schema it reads types, choices, references and unions. Bounds are the tool's to check. No
+lesson teaches it.
 """
 
 import json

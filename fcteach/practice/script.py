@@ -1,6 +1,7 @@
 """What the practice model says: a reply that you staged, or else one made by its rules.
 
-The rules are in `planner`. An answer only quotes results, so it proves that they arrived.
+The rules are in `planner`. An answer only quotes results, so it proves that they arrived. Lesson 7
+stages replies.
 """
 
 import hashlib

@@ -1,7 +1,7 @@
 """English and Chinese text as comparable words, by the lists here and those of tool selection.
 
 A Chinese word in a glossary becomes its English stem, and other Chinese is compared in pairs of
-characters. There is no grammar here and no learning.
+characters. There is no grammar here and no learning. No lesson teaches it.
 """
 
 import json

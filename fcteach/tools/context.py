@@ -1,4 +1,7 @@
-"""Who is asking, as your code knows it. Lesson 7 shows why the model must not say."""
+"""Who is asking, as your code knows it.
+
+Nobody is logged in or checked here. Lesson 7 shows why the model must not say.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The one exception whose text the model reads. Lesson 5 shows why the others stay private."""
+"""The one exception whose text the model reads.
+
+Any other is left to the `explain_errors` guard. Lesson 5 shows why those stay private.
+"""
 
 from typing import Literal
 

@@ -1,6 +1,7 @@
 """Looking inside a callable: its wrappers, name, docstring, type hints and what it holds on to.
 
-Python offers many ways to make one. They are told apart here, so no other file has to.
+Python offers many ways to make one. They are told apart here, so no other file has to. Lesson 3
+needs only plain functions.
 """
 
 import inspect

@@ -301,8 +301,8 @@ def run_watched(functions, call):
 
 
 def run_calls(functions, calls):
-    with ThreadPoolExecutor(max_workers=8) as pool:
-        return list(pool.map(lambda call: run_watched(functions, call), calls))
+    pool = ThreadPoolExecutor(max_workers=len(calls))  # no `with`: it would hold up an interrupt
+    return list(pool.map(lambda call: run_watched(functions, call), calls))
 
 
 answer = try_loop(run_agent, lambda city: time.sleep(5))
@@ -644,8 +644,8 @@ def run_watched(functions, call):  # 3. timeout, 4. call log
 
 
 def run_calls(functions, calls):
-    with ThreadPoolExecutor(max_workers=8) as pool:
-        return list(pool.map(lambda call: run_watched(functions, call), calls))
+    pool = ThreadPoolExecutor(max_workers=len(calls))  # no `with`: it would hold up an interrupt
+    return list(pool.map(lambda call: run_watched(functions, call), calls))
 
 
 def send(llm, messages, **options):  # 5. retry

@@ -1,6 +1,7 @@
 """`grade`: judge a loop by what it does on the practice server, never by its source or a model.
 
-`scenarios` asks, `trial` plays, `diagnosis` judges and `report` shows. See docs/grader.md.
+`scenarios` asks, `trial` plays, `diagnosis` judges and `report` shows. See docs/grader.md. Lessons
+1, 4 and 9 each use one level.
 """
 
 import threading

@@ -1,6 +1,7 @@
 """What a loop did wrong in a trial, and the hint for it.
 
-The hint follows what happened, not the scenario, so one bug gets one hint wherever it shows.
+The hint follows what happened, not the scenario, so one bug gets one hint wherever it shows. Only
+the first fault is named. Lesson 9 mends them all.
 """
 
 from contextlib import suppress

@@ -1,6 +1,7 @@
 """The outcome of grading, as text and as HTML that also reads without its styles.
 
-A failure carries the requests that the loop made, for the inspector to show.
+A failure carries the requests that the loop made, for the inspector to show. Nothing is judged
+here. Lesson 1 shows the first report.
 """
 
 from dataclasses import dataclass

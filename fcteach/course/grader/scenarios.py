@@ -1,6 +1,7 @@
 """What the grader's scripted model asks for in each scenario, and what to tell a learner who fails.
 
 No scenario needs more than three replies, so a small round cap is never held against a loop.
+Timeouts are not graded: lesson 9 checks them itself.
 """
 
 from dataclasses import dataclass, field

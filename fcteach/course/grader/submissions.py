@@ -1,7 +1,7 @@
 """Grading a folder of submitted loops into a table, for a teacher.
 
-Each file runs in a process of its own, without the teacher's environment. That is no sandbox:
-the code can still read the teacher's files. See docs/teaching.md.
+Each file runs in a process of its own, without the teacher's environment. That is no sandbox: the
+code can still read the teacher's files. See docs/teaching.md. No lesson uses it.
 """
 
 import ast

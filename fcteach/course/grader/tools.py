@@ -1,6 +1,7 @@
 """The made-up tools that a graded loop is given.
 
-Each result holds a code made from its argument, which shows whose result the model was sent.
+Each result holds a code made from its argument, which shows whose result the model was sent. None
+touches anything real. Lessons 1, 4 and 9 meet them through `fc.grade`.
 """
 
 import zlib

@@ -1,6 +1,7 @@
 """One scenario played against one loop: the scripted model, the clock, and what happened.
 
 Like a real model, this one asks again for any result that it cannot find under its call's id.
+Judging is left to `diagnosis`. Lesson 2 shows the same.
 """
 
 import json
