@@ -1,7 +1,7 @@
 """The example tools of the lessons and of `fcteach ask`. All their data is made up.
 
 Each value comes from a hash, so it is the same on every run and no model can guess it: an answer
-that holds a station code proves that the tool's result arrived. Nothing is really booked. Lesson 2
+that holds a station code proves that the tool's result arrived. Nothing is really booked. Lesson 1
 first imports them.
 """
 

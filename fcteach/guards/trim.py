@@ -27,7 +27,7 @@ RESERVE = 500  # tokens of the context, for the reply and for the server's own p
 @model_guard
 def trim(request: ModelRequest, proceed: Proceed) -> Any:
     agent, llm = request.agent, request.agent.llm
-    limit, for_tools = context_limit(agent), estimate_tokens(request.tools)
+    limit, for_tools = context_limit(agent), _size_of_tools(request)
     overflow, refused_size = None, None
     while True:
         messages, size = _fitted(request.messages, limit - for_tools, refused=bool(overflow))
@@ -62,6 +62,15 @@ def context_limit(agent: Agent) -> int:
     limit = agent.max_context_tokens or agent.llm.context_tokens - RESERVE
     llm, learned = agent.memory.get("trim", (None, limit))
     return min(limit, int(learned)) if llm is agent.llm else limit
+
+
+def _size_of_tools(request: ModelRequest) -> int:
+    """They seldom change, and comparing is far quicker than measuring."""
+    tools, size = request.agent.memory.get("tools_measured", (None, 0))
+    if tools != request.tools:
+        size = estimate_tokens(request.tools)
+        request.agent.memory["tools_measured"] = request.tools, size
+    return int(size)
 
 
 def _fitted(messages: list[Message], room: int, refused: bool) -> tuple[list[Message], int]:

@@ -1,11 +1,14 @@
-"""A schema cut down to the part of JSON Schema that every provider accepts (lesson 3).
+"""A schema and a name, cut down to what every provider accepts (lesson 3).
 
 What is left out here is still checked when a call arrives.
 """
 
+import re
+import zlib
 from collections.abc import Iterator
 from itertools import count
 
+from fcteach.pairing import LEGAL_NAME
 from fcteach.text import as_json
 from fcteach.tools.schema import Schema, branches_of, types_of
 
@@ -115,3 +118,11 @@ def _made_strict(wire: Schema, place: str) -> Schema:
                 wire["properties"][name] = {"anyOf": choices} | note
         wire |= {"required": list(wire["properties"]), "additionalProperties": False}
     return wire
+
+
+def legal_name(name: str) -> str:
+    """The name if servers accept it, else an alias that depends on nothing but the name."""
+    if LEGAL_NAME.fullmatch(name) and re.match("[A-Za-z_]", name):
+        return name
+    readable = "_".join(re.findall("[A-Za-z0-9]+", name)).lstrip("0123456789_") or "tool"
+    return f"{readable[:55]}_{zlib.crc32(name.encode()):08x}"

@@ -4,21 +4,16 @@ Lesson 3 builds one. Reading a signature is in signature.py; running a call is t
 """
 
 import copy
-import re
-import zlib
 from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper
 from types import MethodType
 from typing import Any, overload
 
-from pydantic import ValidationError
-
-from fcteach.pairing import LEGAL_NAME
 from fcteach.text import as_json, estimate_tokens
 from fcteach.tools.context import Context
 from fcteach.tools.functions import documentation, layers, name_of
-from fcteach.tools.options import DEFAULT_TIMEOUT, OPTIONS, Options
-from fcteach.tools.portable import for_the_wire
+from fcteach.tools.options import DEFAULT_TIMEOUT, Options
+from fcteach.tools.portable import for_the_wire, legal_name
 from fcteach.tools.schema import Schema
 from fcteach.tools.signature import GivenSignature, HintedSignature, Signature
 from fcteach.tools.sqlite import holds_connection
@@ -34,18 +29,9 @@ class Tool(Options):
             raise TypeError(f"A tool is made from a function, not {function!r}.")
         # A partial or a wrapper of a tool must not shed its `confirm` or `roles`.
         if inner := next((layer for layer in layers(function) if isinstance(layer, Tool)), None):
-            kept = {it: getattr(inner, it) for it in OPTIONS}
-            options = {it: kept[it] for it in kept if kept[it] is not DEFAULT_TIMEOUT} | options
+            options = inner._options() | options
             parameters = inner.given if parameters is None else parameters
-        if unknown := options.keys() - OPTIONS:
-            raise TypeError(f"A tool has no option {min(unknown)!r}. Use {', '.join(OPTIONS)}.")
-        try:
-            super().__init__(**options)
-        except ValidationError as error:
-            option, problem = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
-            raise ValueError(f"{option} cannot be {options[option]!r}. {problem}.") from None
-        if self.cache_ttl and not self.read_only:
-            raise ValueError("cache_ttl needs read_only=True: a cached write would not happen.")
+        self._set_options(options)
         update_wrapper(self, function, updated=())
 
         summary, notes = documentation(function)
@@ -140,11 +126,3 @@ def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a function a tool: `@tool`, or with options, `@tool(read_only=True)`."""
     return partial(Tool, **options) if function is None else Tool(function, **options)
-
-
-def legal_name(name: str) -> str:
-    """The name if servers accept it, else an alias that depends on nothing but the name."""
-    if LEGAL_NAME.fullmatch(name) and re.match("[A-Za-z_]", name):
-        return name
-    readable = "_".join(re.findall("[A-Za-z0-9]+", name)).lstrip("0123456789_") or "tool"
-    return f"{readable[:55]}_{zlib.crc32(name.encode()):08x}"
