@@ -100,5 +100,5 @@ def _serve(pipe: Connection) -> None:
     pipe.send(listener.getsockname()[1])
     while True:
         plan[:] = pipe.recv()
-        pipe.send(requests)
-        requests.clear()
+        received, requests[:] = requests[:], []  # first, since the next request follows the send
+        pipe.send(received)

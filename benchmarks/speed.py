@@ -69,12 +69,12 @@ def last_reply(peer: str, answer: str, streamed: bool = False, buffered: bool = 
 WORKS = [
     Work("A round, 2 rounds with 2 tools", per_round=True, runs=200),
     Work("A round, 50 rounds with 20 tools", tools=20, rounds=50, per_round=True, runs=9),
-    Work("A round, 200 rounds with 100 tools", tools=100, rounds=200, per_round=True, runs=4),
+    Work("A round, 200 rounds with 100 tools", tools=100, rounds=200, per_round=True, runs=5),
     Work("A stream of 2,000 chunks", rounds=1, chunks=2000, runs=7),
     Work("The same in one HTTP body", rounds=1, chunks=2000, buffered=True, runs=7),
     Work("64 read-only calls of 100 ms", calls=64, seconds=0.1, default_caps=True, runs=5),
     Work("The same with thread caps lifted", calls=64, seconds=0.1, runs=5),
-    Work("A new process to its first answer", new_process=True, runs=11),
+    Work("A new process to its first answer", new_process=True, runs=21),
 ]
 
 
