@@ -68,8 +68,8 @@ def last_reply(peer: str, answer: str, streamed: bool = False, buffered: bool = 
 
 WORKS = [
     Work("A round, 2 rounds with 2 tools", per_round=True, runs=200),
-    Work("A round, 50 rounds with 20 tools", tools=20, rounds=50, per_round=True, runs=9),
-    Work("A round, 200 rounds with 100 tools", tools=100, rounds=200, per_round=True, runs=5),
+    Work("A round, 50 rounds with 20 tools", tools=20, rounds=50, per_round=True, runs=15),
+    Work("A round, 200 rounds with 100 tools", tools=100, rounds=200, per_round=True, runs=11),
     Work("A stream of 2,000 chunks", rounds=1, chunks=2000, runs=7),
     Work("The same in one HTTP body", rounds=1, chunks=2000, buffered=True, runs=7),
     Work("64 read-only calls of 100 ms", calls=64, seconds=0.1, default_caps=True, runs=5),
@@ -122,7 +122,7 @@ def row(work: Work, names: list[str], host: server.Server) -> str:
             times[name].append(milliseconds(work, name, asks[name], host))
         gc.freeze()  # so that no peer pays for collecting the others' imports
     quartiles = {name: statistics.quantiles(times[name][1:]) for name in names}  # less the warm-up
-    cells = [f"{mid:.4g} ±{(high - low) / 2:.2g}" for low, mid, high in quartiles.values()]
+    cells = [f"{mid:.4g} ±{(high - low) / 2:.3g}" for low, mid, high in quartiles.values()]
     best = min(quartiles[peer.__name__][1] for peer in peers.FRAMEWORKS if peer.__name__ in names)
     return f"| {work.title} | {' | '.join(cells)} | {best / quartiles['fcteach'][1]:.2f} |"
 

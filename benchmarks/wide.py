@@ -1,7 +1,7 @@
 """What else a user waits for, at a usual size and at ten times it. Arguments pick rows by a word.
 
 Ten runs at the usual size are timed against one at ten times it, so that both make as much garbage.
-The two take turns, and each figure is the median of five. Set-up is not timed.
+The two take turns, and each figure is the median of nine. Set-up is not timed.
 """
 
 import json
@@ -110,7 +110,7 @@ def writing(size: int) -> Job:
 
 def evaluating(size: int) -> Job:
     cases = [fc.Case(f"Weather in City{n}?", "get_weather") for n in range(size)]
-    return lambda: fc.evaluate(cases, TOOLS, fc.connect("practice"), trials=3)
+    return lambda: fc.evaluate(cases, TOOLS, fc.connect("practice"), trials=3, quiet=True)
 
 
 def with_input(make: Callable[[int], object], use: Callable[..., object]) -> Callable[[int], Job]:
@@ -154,7 +154,7 @@ def milliseconds(job: Job, runs: int) -> float:
 
 def timed(prepare: Callable[[int], Job], size: int) -> list[float]:
     usual, large = prepare(size), prepare(10 * size)
-    pairs = [(milliseconds(usual, 10), milliseconds(large, 1)) for _ in range(5)]
+    pairs = [(milliseconds(usual, 10), milliseconds(large, 1)) for _ in range(9)]
     return [statistics.median(times) for times in zip(*pairs, strict=True)]
 
 

@@ -2,12 +2,14 @@ import asyncio
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import fcteach as fc
 from fcteach.course import progress
 from fcteach.course.source import show_source
+from fcteach.course.waiting import with_progress
 
 
 @pytest.fixture(autouse=True)
@@ -168,3 +170,21 @@ def test_source_is_shown_from_the_package_itself(capsys):
     show_source(progress.record)
     shown = capsys.readouterr().out
     assert "fcteach/course/progress.py" in shown and "def record(number" in shown
+
+
+@pytest.mark.parametrize("cell", [None, "a cell"])
+def test_slow_work_shows_a_bar_only_to_someone_watching_and_then_wipes_it(
+    cell, monkeypatch, capsys
+):
+    shown, clock = [], iter(range(1000))
+
+    def draw(bundle, **_):
+        shown.append(bundle["text/plain"])
+        return SimpleNamespace(update=draw)
+
+    monkeypatch.setattr("fcteach.course.waiting.current_cell", lambda: (cell, 1))
+    monkeypatch.setattr("IPython.display.display", draw)
+    monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
+    assert list(with_progress("abc")) == ["a", "b", "c"]
+    assert any(text.endswith("2/3") for text in shown) is bool(cell)
+    assert not any(shown[-1:]) and not capsys.readouterr().out

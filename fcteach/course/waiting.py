@@ -5,7 +5,7 @@ It is drawn only for a person who is waiting, and then wiped, so logs and stored
 
 import sys
 from collections.abc import Collection, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -18,7 +18,25 @@ BAR = "{bar:20} {n}/{total}"  # no times, so that a notebook's stored output is 
 
 def with_progress(items: Collection[Item]) -> Iterable[Item]:
     """The same items, with a bar once they have taken a second."""
-    watched = sys.stdout.isatty() or current_cell()[0] is not None
+    in_notebook = current_cell()[0] is not None
+    watched = in_notebook or sys.stdout.isatty()
+    file: Any = _OwnOutput() if in_notebook else sys.stdout
     return tqdm(
-        items, file=sys.stdout, bar_format=BAR, ncols=40, delay=1, leave=False, disable=not watched
+        items, file=file, bar_format=BAR, ncols=40, delay=1, leave=False, disable=not watched
     )
+
+
+class _OwnOutput:
+    """One output of the cell, drawn over each time. What the work prints cannot split it."""
+
+    encoding = "utf-8"
+    handle: Any = None
+
+    def write(self, text: str) -> None:
+        shown = {"text/plain": text.strip("\r").rstrip()}
+        if self.handle:
+            self.handle.update(shown, raw=True)
+        elif text.strip():
+            from IPython.display import display
+
+            self.handle = display(shown, raw=True, display_id=True)  # type: ignore[no-untyped-call]

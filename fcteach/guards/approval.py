@@ -71,7 +71,7 @@ def _why_ask(trace: Trace, call: Call, tool: Tool) -> str | None:
     if not why and tool.confirm:
         why = say("{name} needs approval.", name=tool.name)
     if why and call.changed:
-        why += " " + say("A guard changed it to {values}.", values=as_json(call.changed))
+        why += " " + say("Your guard set {values}.", values=as_json(call.changed))
     return why or call.asked
 
 

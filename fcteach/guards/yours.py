@@ -12,6 +12,7 @@ from fcteach.guards.base import Guard, ModelRequest, Proceed, ToolRequest, model
 from fcteach.i18n import say
 from fcteach.text import as_json, copied
 from fcteach.tools.values import comparable
+from fcteach.trace import Note
 
 
 def surrounded(own: list[Guard]) -> list[Guard]:
@@ -44,8 +45,9 @@ def _after(request: ToolRequest, proceed: Proceed) -> Any:
         for name, value in _named(request).items()
         if value != request.proposed.get(name)
     }
-    if changed:
-        request.note("yours", say("A guard changed it to {values}.", values=as_json(changed)))
+    note = Note("guard", say("Your guard set {values}.", values=as_json(changed)))
+    if changed and note not in request.call.notes:  # a resumed call passes here again
+        request.note(*note)
     return proceed(request)
 
 
