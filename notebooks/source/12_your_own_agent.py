@@ -249,7 +249,10 @@ def in_order(steps):
 # %%
 @fc.tool(timeout=None)  # each step has a timeout of its own
 def run_plan(steps: dict[str, Step], context: fc.Context) -> dict:
-    """Run steps, keyed by id. inputs={"day": "a"} copies the argument day from step a's result."""
+    """Run steps, given as {id: {"tool": ..., "arguments": {...}, "inputs": {...}}}.
+
+    "inputs": {"day": "a"} copies the argument day from the result of step a.
+    """
     report = {}  # a step's dict if it succeeded, or else a text that says why not
     for id, step in in_order(steps):
         if any(isinstance(report[source], str) for source in step.inputs.values()):
