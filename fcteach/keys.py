@@ -8,6 +8,7 @@ import os
 import re
 
 MASK = "[secret]"
+SECRET_NAME = re.compile(r"(api_?key|access_?key|token|secret|secret_key|password)$", re.I)
 # What people give a server that needs no key. Masking these would garble ordinary text.
 STAND_IN = re.compile(
     r".{,7}|[a-z]{,19}|\d{,19}|lm.studio|llama.cpp|not?[-_](needed|required|used|api.key)", re.I

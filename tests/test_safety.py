@@ -8,12 +8,16 @@ from decimal import Decimal
 
 import httpx2
 import pytest
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 from scripted import Server, Shop, call
 
 import fcteach as fc
 
 PAY = {"amount": 5}
+
+
+class Line(BaseModel, frozen=True):
+    price: Decimal
 
 
 def reloaded(agent, shop, path, *replies, **options):
@@ -239,6 +243,8 @@ def test_a_write_whose_answer_was_lost_on_the_way_has_an_unknown_outcome(wrapped
         (Decimal, "30.5", "30.50"),
         (datetime, "2027-03-01T08:00:00+08:00", "2027-03-01T00:00:00Z"),
         (list[set[str]], [["a", "b", "c"]], [["c", "b", "a"]]),
+        (set[Line], [{"price": "2"}, {"price": "1"}], [{"price": "1.0"}, {"price": "2"}]),
+        (datetime, "0001-01-01T00:00:00+08:00", "0001-01-01T00:00+08:00"),
         (dict[str, Decimal], {"tip": "2"}, {"tip": "2.00"}),
     ],
 )
@@ -287,6 +293,18 @@ def test_the_person_who_approves_and_the_log_see_what_a_guard_changed():
     agent.approve(*run.pending)
     agent.resume()
     assert shop.ran == [("pay", 35)] and agent.audit[0]["changed"] == {"amount": 35}
+
+
+def test_a_secret_that_a_guard_fills_in_is_not_logged_or_saved(tmp_path):
+    @fc.tool_guard
+    def sign_in(request, proceed):
+        request.arguments["token"] = "only-the-guard-knows"
+        return proceed(request)
+
+    agent = fc.Agent([fc.tool(lambda token="": len(token), name="send")], guards=[sign_in])
+    assert agent.call("send").value == 20
+    agent.save(tmp_path / "saved.json")
+    assert "only-the" not in str(agent.audit) + (tmp_path / "saved.json").read_text("utf-8")
 
 
 def test_a_guard_that_forgets_to_proceed_is_no_success():

@@ -10,7 +10,8 @@ from typing import Any
 
 from fcteach.guards.base import Guard, ModelRequest, Proceed, ToolRequest, model_guard, tool_guard
 from fcteach.i18n import say
-from fcteach.text import as_json, copied
+from fcteach.keys import MASK, SECRET_NAME
+from fcteach.text import as_json, copied, sendable
 from fcteach.tools.values import comparable
 from fcteach.trace import Note
 
@@ -41,7 +42,7 @@ def _before(request: ToolRequest, proceed: Proceed) -> Any:
 def _after(request: ToolRequest, proceed: Proceed) -> Any:
     """What is approved, logged and checked for a repeat must be what really runs."""
     request.call.changed = changed = {
-        name: json.loads(as_json(request.arguments[name]))
+        name: MASK if SECRET_NAME.search(name) else _as_data(request.arguments[name])
         for name, value in _named(request).items()
         if value != request.proposed.get(name)
     }
@@ -49,6 +50,10 @@ def _after(request: ToolRequest, proceed: Proceed) -> Any:
     if changed and note not in request.call.notes:  # a resumed call passes here again
         request.note(*note)
     return proceed(request)
+
+
+def _as_data(value: object) -> Any:
+    return json.loads(sendable(as_json(value)))
 
 
 def _named(request: ToolRequest) -> dict[str, Any]:

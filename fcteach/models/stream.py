@@ -156,15 +156,18 @@ def _merge(fields: Message, key: str, value: Any) -> None:
 
 def _add_block(blocks: list[Any], block: Any) -> None:
     """OpenRouter sends one block of reasoning as many, and its signature is of the whole text."""
-    match blocks[-1:], block:
-        case [{"type": kind} as last], {"type": "reasoning.text" | "reasoning.summary"} if (
-            kind,
-            last.get("index"),
-        ) == (block["type"], block.get("index")) and not last.get("signature"):
-            for key, value in block.items():
-                if key in ("text", "summary"):
-                    _merge(last, key, value)
-                elif value is not None:
-                    last[key] = value
-        case _:
-            blocks.append(block)
+    if not blocks or not _continues(blocks[-1], block):
+        blocks.append(block)
+        return
+    for key, value in block.items():
+        if key in ("text", "summary"):
+            _merge(blocks[-1], key, value)
+        elif value is not None:
+            blocks[-1][key] = value
+
+
+def _continues(last: Any, block: Any) -> bool:
+    if not isinstance(last, dict) or not isinstance(block, dict) or last.get("signature"):
+        return False
+    is_same = all(last.get(key) == block.get(key) for key in ("type", "index"))
+    return is_same and block.get("type") in ("reasoning.text", "reasoning.summary")

@@ -4,7 +4,6 @@ The schema comes from type hints or is given ready-made. Lesson 3 teaches the fi
 """
 
 import inspect
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,13 +15,13 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import PydanticUserError, ValidationError
 from pydantic.fields import FieldInfo
 
+from fcteach.keys import SECRET_NAME
 from fcteach.tools.arguments import mistake, read_arguments, refusal
 from fcteach.tools.context import Context
 from fcteach.tools.functions import innermost, layers
 from fcteach.tools.hints import Described, describe, is_data, resolved
 from fcteach.tools.schema import Schema, linked, standard
 
-_SECRET = re.compile(r"(api_?key|access_?key|token|secret|secret_key|password)$", re.IGNORECASE)
 _OBJECT_KEYS = ("properties", "additionalProperties", "propertyNames")
 
 
@@ -187,6 +186,6 @@ def _described(parameter: Parameter, note: str, function: Any) -> Described | No
             f"its parameter {parameter.name!r} cannot be described ({cause}). Give it a type that"
             " JSON can carry, fix it with functools.partial, or pass it in fc.Context's state."
         ) from error
-    if isinstance(described.schema.get("default"), str) and _SECRET.search(parameter.name):
+    if isinstance(described.schema.get("default"), str) and SECRET_NAME.search(parameter.name):
         del described.schema["default"]  # it would go to the provider with every request
     return None if holds_an_object and hint is Any else described
