@@ -35,7 +35,7 @@ def _copy(round: Round) -> Round:
     calls = [replace(call, notes=[*call.notes]) for call in round.calls]
     for call in calls:
         call.result = call.result and replace(call.result)
-        call.approved = call.approved and call.result is not None
+        call.drop_unused_approval()
     reply = round.reply and replace(round.reply, message=copied(round.reply.message))
     return Round(round.number, reply, calls, round.ending, [*round.notes])
 

@@ -39,7 +39,7 @@ class Saved:
                 place = f"the calls of round {round.number}"
                 raise ValueError(f"{name} is damaged in {place}. Restore it.")
         for call in saved.trace.calls + saved.trace.direct:
-            call.approved = call.approved and call.result is not None
+            call.drop_unused_approval()
             if MASK in call.raw and not (call.result or call.started):
                 call.result = Result.error("refused", NOT_INTACT, "ask_user")
         return saved

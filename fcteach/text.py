@@ -60,7 +60,7 @@ def as_text(value: object) -> str:
 
 
 def copied(data: Data) -> Data:
-    """Ten times as quick as `deepcopy`, which has to expect more than JSON."""
+    """Quicker than `deepcopy`, which has to expect more than JSON."""
     copy: Data = from_json(to_json(data))
     return copy
 

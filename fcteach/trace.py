@@ -61,6 +61,9 @@ class Call:
         """The same for two calls that differ only in spacing or in the order of keys."""
         return self.name + json.dumps(self.arguments, sort_keys=True)
 
+    def drop_unused_approval(self) -> None:
+        self.approved = self.approved and self.result is not None
+
     def message(self) -> Message:
         content = self.result.text if self.result else "Error: this call has no result yet."
         return {"role": "tool", "tool_call_id": self.id, "content": content}

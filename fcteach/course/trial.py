@@ -10,11 +10,11 @@ from typing import Any
 from fcteach.agent import Agent
 from fcteach.course.cases import Case
 from fcteach.guards.base import (
-    Guard,
     ModelRequest,
     Paused,
     Proceed,
     ToolRequest,
+    listed,
     model_guard,
     tool_guard,
 )
@@ -57,9 +57,8 @@ class Trial:
         return inspect(self.agent)
 
     def prepare(self) -> None:
-        given = self.options.get("guards", ())
-        own = [model_guard(self._ask), tool_guard(self._call)]
-        own += [given] if isinstance(given, Guard) else given
+        given = listed(self.options.get("guards", ()))
+        own = [model_guard(self._ask), tool_guard(self._call), *given]
         longest = max(turn.most_replies for turn in self.case.turns)
         options: dict[str, Any] = {"max_rounds": longest, **self.options, "guards": own}
         self.agent = Agent(**options)

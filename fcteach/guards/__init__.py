@@ -25,7 +25,7 @@ from fcteach.guards import (
     trim,
     validate,
 )
-from fcteach.guards.base import Guard, Proceed
+from fcteach.guards.base import Guard, Proceed, listed
 from fcteach.guards.core import ask_model, call_tool
 from fcteach.guards.undo import rollback
 from fcteach.guards.yours import surrounded
@@ -67,7 +67,7 @@ class Guards:
     """One agent's guards, nested into two functions: `ask_model` and `call_tool`."""
 
     def __init__(self, own: Iterable[Guard], without: str | Iterable[str]) -> None:
-        self.own: list[Guard] = [own] if isinstance(own, Guard) else list(own)
+        self.own = listed(own)
         self.without = {name.replace(" ", "_").replace("-", "_") for name in names(without)}
         if not all(isinstance(guard, Guard) for guard in self.own):
             raise TypeError("Mark each of your guards with @fc.tool_guard or @fc.model_guard.")

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from fcteach.guards.at_most_once import fingerprints, is_in_doubt, refuse_after_doubt
 from fcteach.guards.base import Paused, Proceed, ToolRequest, tool_guard
 from fcteach.guards.permissions import may_call
+from fcteach.guards.yours import what_changed
 from fcteach.i18n import say
-from fcteach.text import as_json
 from fcteach.tools.results import Result
 from fcteach.tools.tool import Tool
 from fcteach.trace import Call, Trace
@@ -71,7 +71,7 @@ def _why_ask(trace: Trace, call: Call, tool: Tool) -> str | None:
     if not why and tool.confirm:
         why = say("{name} needs approval.", name=tool.name)
     if why and call.changed:
-        why += " " + say("Your guard set {values}.", values=as_json(call.changed))
+        why += " " + what_changed(call)
     return why or call.asked
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -73,6 +73,10 @@ class Guard:
 
     def __repr__(self) -> str:
         return f"<{self.kind} guard {self.name}>"
+
+
+def listed(guards: Guard | Iterable[Guard]) -> list[Guard]:
+    return [guards] if isinstance(guards, Guard) else list(guards)
 
 
 def model_guard(function: Callable[[ModelRequest, Proceed], Any]) -> Guard:

@@ -13,7 +13,7 @@ from fcteach.i18n import say
 from fcteach.keys import MASK, SECRET_NAME
 from fcteach.text import as_json, copied, sendable
 from fcteach.tools.values import comparable
-from fcteach.trace import Note
+from fcteach.trace import Call, Note
 
 
 def surrounded(own: list[Guard]) -> list[Guard]:
@@ -41,15 +41,20 @@ def _before(request: ToolRequest, proceed: Proceed) -> Any:
 @tool_guard
 def _after(request: ToolRequest, proceed: Proceed) -> Any:
     """What is approved, logged and checked for a repeat must be what really runs."""
-    request.call.changed = changed = {
+    call = request.call
+    call.changed = {
         name: MASK if SECRET_NAME.search(name) else _as_data(request.arguments[name])
         for name, value in _named(request).items()
         if value != request.proposed.get(name)
     }
-    note = Note("guard", say("Your guard set {values}.", values=as_json(changed)))
-    if changed and note not in request.call.notes:  # a resumed call passes here again
-        request.note(*note)
+    # A resumed call passes here again, and has its note already.
+    if call.changed and Note("guard", text := what_changed(call)) not in call.notes:
+        request.note("guard", text)
     return proceed(request)
+
+
+def what_changed(call: Call) -> str:
+    return say("Your guard set {values}.", values=as_json(call.changed))
 
 
 def _as_data(value: object) -> Any:
