@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 import openai
 import pytest
+from pydantic import BaseModel
 from scripted import Server, Shop, call, completion, error
 
 import fcteach as fc
@@ -213,6 +214,14 @@ def test_keys_in_headers_and_queries_are_masked_and_a_stand_in_is_not():
     assert masked("head-1234 query-1234 13912345678") == "[secret] [secret] 13912345678"
 
 
-def test_a_class_as_a_setting_is_refused_at_once():
+def test_a_class_as_a_setting_suits_the_sdk_and_is_refused_by_the_agent_before_a_request():
+    class Answer(BaseModel):
+        x: int
+
+    llm = fc.connect("practice", script='{"x": 1}', response_format=Answer)
     with pytest.raises(ValueError, match="response_format= is sent as JSON"):
-        fc.connect("practice", response_format=dict)
+        fc.Agent([], llm).ask("Hi")
+    assert not llm.wire.exchanges
+    messages = [{"role": "user", "content": "Hi"}]
+    parsed = llm.client.chat.completions.parse(messages=messages, **llm.settings)
+    assert parsed.choices[0].message.parsed == Answer(x=1)

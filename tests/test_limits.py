@@ -179,3 +179,14 @@ def test_a_short_result_is_not_cut_when_that_cannot_make_the_request_fit():
     server = Server([call("tool0")])
     fc.Agent([described(0, 600)], server.llm, max_context_tokens=500).ask("Go")
     assert server.results == ["x" * 200]
+
+
+def test_a_history_that_your_guard_broke_is_repaired_for_a_picky_provider():
+    @fc.model_guard
+    def only_the_last(request, proceed):
+        request.messages = request.messages[-1:]
+        return proceed(request)
+
+    replies = [call("weather", {"city": "Oslo"})]
+    agent = Shop().agent(replies, provider="mistral", guards=[only_the_last])
+    assert agent.ask("Go").status == "answered"

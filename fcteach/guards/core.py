@@ -24,7 +24,9 @@ def ask_model(request: ModelRequest) -> Reply:
     llm = agent.llm
     has_moved = agent.trace.origins - {llm.origin}  # it is sent replies that it did not write
     if llm.provider.name and llm.api == "chat" and (llm.provider.picky or has_moved):
-        messages = pairing.adapted(messages, llm.provider.name)
+        # The trace meets the common rules, but the user's model guard may have broken them.
+        is_edited = any(guard.kind == "model" for guard in agent.guards.own)
+        messages = (pairing.repair if is_edited else pairing.adapted)(messages, llm.provider.name)
     if agent.stream:
         round.draft = Draft(_on_text(agent.stream))
     turn = agent.trace.turns[-1]

@@ -54,14 +54,15 @@ def trim(request: ModelRequest, proceed: Proceed) -> Any:
             overflow, refused_size, limit = error, size, for_tools + size // 2
         else:
             if overflow:  # later requests start below the size that was refused
-                agent.memory["trim"] = llm, for_tools + (refused_size or 0) * 3 // 4
+                learned = agent.memory.setdefault("trim", {})
+                learned[llm] = for_tools + (refused_size or 0) * 3 // 4
             return reply
 
 
 def context_limit(agent: Agent) -> int:
     limit = agent.max_context_tokens or agent.llm.context_tokens - RESERVE
-    llm, learned = agent.memory.get("trim", (None, limit))
-    return min(limit, int(learned)) if llm is agent.llm else limit
+    learned: int = agent.memory.get("trim", {}).get(agent.llm, limit)
+    return min(limit, learned)
 
 
 def _size_of_tools(request: ModelRequest) -> int:

@@ -115,9 +115,6 @@ def _with_presets(known: Provider, model: str, api: str, own: dict[str, Any]) ->
         settings["extra_body"] = presets["extra_body"] | (own.get("extra_body") or {})
     if "stream" in settings:
         raise ValueError("Streaming is the agent's choice: fc.Agent(..., stream=True).")
-    for key, value in settings.items():
-        if isinstance(value, type):
-            raise ValueError(f"{key}= is sent as JSON, so give a dict, not the class {value}.")
     unset = openai.Omit | openai.NotGiven | None
     return {key: value for key, value in settings.items() if not isinstance(value, unset)}
 

@@ -68,6 +68,9 @@ class LLM:
         on_pause: Callable[[], None] = lambda: None,
     ) -> Reply:
         """Given a draft, the reply is streamed into it."""
+        for key, value in settings.items():
+            if isinstance(value, type):  # which suits only the SDK's own `parse`
+                raise ValueError(f"{key}= is sent as JSON, so give a dict, not the class {value}.")
         api = APIS[self.api]
         body = api.request_body(messages, tools) | (api.STREAM_OPTIONS if draft else {}) | settings
         body |= body.pop("extra_body", None) or {}
